@@ -1,0 +1,48 @@
+package semconv
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Attributes of the dispatcher metrics. Their values are the scheduler's own.
+const (
+	DispatcherNameKey = attribute.Key("headroom.dispatcher.name")
+	EventTypeKey      = attribute.Key("headroom.event.type")
+)
+
+// Dispatcher counters. Busy time and events are also by event type.
+const (
+	DispatcherBusyTimeName = "headroom.dispatcher.busy.time"
+	DispatcherBusyTimeUnit = "s"
+
+	DispatcherWorkerTimeName = "headroom.dispatcher.worker.time"
+	DispatcherWorkerTimeUnit = "s"
+
+	DispatcherEventsName = "headroom.dispatcher.events"
+	DispatcherEventsUnit = "{event}"
+
+	DispatcherCPUTimeName = "headroom.dispatcher.cpu.time"
+	DispatcherCPUTimeUnit = "s"
+)
+
+// Dispatcher gauges. Utilizations are the mean and the highest sample of the last minute.
+const (
+	DispatcherUtilizationName = "headroom.dispatcher.utilization"
+	DispatcherUtilizationUnit = "1"
+
+	DispatcherUtilizationMaxName = "headroom.dispatcher.utilization.max"
+	DispatcherUtilizationMaxUnit = "1"
+
+	DispatcherCPUUtilizationName = "headroom.dispatcher.cpu.utilization"
+	DispatcherCPUUtilizationUnit = "1"
+
+	DispatcherCPUUtilizationMaxName = "headroom.dispatcher.cpu.utilization.max"
+	DispatcherCPUUtilizationMaxUnit = "1"
+
+	DispatcherOldestEventAgeName = "headroom.dispatcher.oldest_event.age"
+	DispatcherOldestEventAgeUnit = "s"
+)
+
+// A dispatcher's backlog, an up-down counter.
+const (
+	DispatcherQueueSizeName = "headroom.dispatcher.queue.size"
+	DispatcherQueueSizeUnit = "{event}"
+)
