@@ -1,0 +1,30 @@
+// Package capacity reports how much of each resource a scheduler's partitions
+// have, and how much of that its queues are promised, hold and wait for.
+//
+// Tell a [Tracker] about queues, nodes and allocations as they change, or hand
+// it all of them at once with [Tracker.Replace]. Every call states what is now
+// true of one id, so repeating a call changes nothing. The Tracker only
+// observes: it accepts an allocation that overfills a node or passes a limit.
+//
+// By partition and resource type:
+//
+//	headroom.cluster.capacity   the sum of the nodes' capacity
+//	headroom.cluster.allocated  granted, without reservations
+//	headroom.cluster.used       measured use, of the nodes that report it
+//
+// By queue, partition and resource type. A queue includes its descendants:
+//
+//	headroom.queue.guaranteed  its guarantee, given the partition's size now
+//	headroom.queue.limit       the most it may hold
+//	headroom.queue.allocated   granted, without reservations
+//	headroom.queue.reserved    set aside on a node, not yet granted
+//	headroom.queue.pending     requested, not yet placed
+//
+// By queue and partition, as YARN's Capacity Scheduler defines them:
+//
+//	headroom.queue.used_capacity           allocated and reserved, over the guarantee
+//	headroom.queue.absolute_used_capacity  allocated and reserved, over the partition
+//
+// A queue metric has queues × partitions × resource types series. Raise the
+// MeterProvider's cardinality limit if that can pass it.
+package capacity

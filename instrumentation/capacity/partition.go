@@ -1,0 +1,115 @@
+package capacity
+
+import "slices"
+
+// partition is one partition's totals, arranged for a collection.
+type partition struct {
+	name      string
+	resources []string // every type that a node or a claim here names
+	capacity  Resources
+	used      Resources
+	held      map[holding]holdings // without descendants
+}
+
+type holding struct {
+	queue    *queue
+	resource string
+}
+
+// holdings is indexed by allocated, reserved and pending.
+type holdings [claimColumns]sum
+
+// standing is a queue's position in one resource type, descendants included.
+type standing struct {
+	entitlement
+	held holdings
+}
+
+// arrange sorts totals into partitions.
+func arrange(t *tree, totals map[line]sum) map[string]*partition {
+	partitions := map[string]*partition{}
+	get := func(name string) *partition {
+		if partitions[name] == nil {
+			partitions[name] = &partition{name: name, capacity: Resources{}, used: Resources{}, held: map[holding]holdings{}}
+		}
+		return partitions[name]
+	}
+	for name := range t.partitions {
+		get(name)
+	}
+	for key, total := range totals {
+		p := get(key.partition)
+		if !slices.Contains(p.resources, key.resource) {
+			p.resources = append(p.resources, key.resource)
+		}
+		switch key.column {
+		case nodeCapacity:
+			p.capacity[key.resource] = total.value()
+		case nodeUsed:
+			p.used[key.resource] = total.value()
+		default:
+			at := holding{t.nearest(key.queue), key.resource}
+			held := p.held[at]
+			held[key.column] = held[key.column].merge(total)
+			p.held[at] = held
+		}
+	}
+	return partitions
+}
+
+// walk visits every queue, children first, with its standing in each of
+// p.resources. It returns the root's.
+func (p *partition) walk(root *queue, visit func(*queue, []standing)) []standing {
+	standings := make([]standing, len(p.resources))
+	for r, resource := range p.resources {
+		all := exactly(p.capacity[resource])
+		standings[r].entitlement = entitlement{guarantee: all, limit: all}
+	}
+	p.descend(root, standings, visit)
+	return standings
+}
+
+// descend takes q's standings with their entitlements set, and fills in the rest.
+func (p *partition) descend(q *queue, standings []standing, visit func(*queue, []standing)) {
+	quotas := make([]Quota, len(q.children))
+	below := make([][]standing, len(q.children))
+	for i, child := range q.children {
+		quotas[i] = child.quota(p.name)
+		below[i] = make([]standing, len(standings))
+	}
+	for r, resource := range p.resources {
+		standings[r].held = p.held[holding{q, resource}]
+		for i, e := range standings[r].divide(resource, quotas) {
+			below[i][r].entitlement = e
+		}
+	}
+	for i, child := range q.children {
+		p.descend(child, below[i], visit)
+		for r := range standings {
+			for column, total := range below[i][r].held {
+				standings[r].held[column] = standings[r].held[column].merge(total)
+			}
+		}
+	}
+	visit(q, standings)
+}
+
+// shares returns how much of the partition a queue holds and is guaranteed. The
+// two may be shares of different resource types. They are unknown if the
+// partition has capacity, but none that the calculator counts.
+func (p *partition) shares(cfg config, standings []standing) (held, guaranteed float64, known bool) {
+	empty := true
+	for r, resource := range p.resources {
+		total := p.capacity[resource]
+		if total == 0 {
+			continue
+		}
+		empty = false
+		if s := standings[r]; cfg.calculator.counts(resource) {
+			known = true
+			held = max(held, s.held[allocated].merge(s.held[reserved]).value()/total)
+			guaranteed = max(guaranteed, s.guarantee.rounded/total, cfg.minimum[resource]/total)
+		}
+	}
+	return held, guaranteed, known || empty
+}

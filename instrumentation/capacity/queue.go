@@ -1,0 +1,201 @@
+package capacity
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Root is the path of the queue that owns every partition whole. It always
+// exists, and is not declared.
+const Root = "root"
+
+// Queue declares a queue below [Root].
+type Queue struct {
+	// Path is the parent's path, a dot and a name: "root.a.a1".
+	Path string
+	// Guarantee and Limit hold in every partition that Partitions leaves out.
+	// They mean what they do in a [Quota].
+	Guarantee, Limit Share
+	// Partitions replaces both in the partitions it names. A partition named
+	// here is reported even while it has no nodes.
+	Partitions map[string]Quota
+}
+
+// Quota is a queue's entitlement in one partition.
+//
+// Siblings may mix kinds of guarantee. Absolute ones are served first,
+// percentages apply to what those leave, and weights divide the rest. A
+// guarantee is cut to the queue's limit.
+type Quota struct {
+	// Guarantee is a share of the parent's guarantee. Unset, it is nothing.
+	Guarantee Share
+	// Limit is a share of the parent's limit, and cannot be a [Weight]. Unset,
+	// it is all of it.
+	Limit Share
+}
+
+// Share is a part of what a queue's parent has. The zero Share is unset.
+//
+// A share that has to be calculated comes to whole MiB of [Memory], thousandths
+// of a [CPU], and whole units of anything else.
+type Share struct {
+	kind     shareKind
+	number   float64
+	absolute Resources
+}
+
+type shareKind uint8
+
+const (
+	unset shareKind = iota
+	absolute
+	percent
+	weight
+)
+
+// Percent is a share from 0 to 100, rounded down. Siblings' guarantees may add
+// up to 100 at most.
+func Percent(p float64) Share { return Share{kind: percent, number: p} }
+
+// Weight is a share in proportion to the siblings' weights, rounded to the
+// nearest unit. If that leaves too little, siblings declared later get less.
+func Weight(w float64) Share { return Share{kind: weight, number: w} }
+
+// Absolute is a fixed amount. Siblings' guarantees are scaled down alike while
+// the parent has less than their sum. A type that is left out is not guaranteed,
+// or not limited.
+func Absolute(r Resources) Share { return Share{kind: absolute, absolute: maps.Clone(r)} }
+
+func (s Share) validate() error {
+	switch {
+	case s.kind == percent && !within(s.number, 100):
+		return fmt.Errorf("percentage is %v, want 0 to 100", s.number)
+	case s.kind == weight && !within(s.number, maxAmount):
+		return fmt.Errorf("weight is %v, want 0 to %v", s.number, maxAmount)
+	}
+	_, err := s.absolute.amounts()
+	return err
+}
+
+func (q Quota) validate() error {
+	limit := q.Limit.validate()
+	if q.Limit.kind == weight {
+		limit = errors.New("cannot be a weight")
+	}
+	return errors.Join(about(q.Guarantee.validate(), "guarantee"), about(limit, "limit"))
+}
+
+// tree is a valid set of queues. It never changes once built, so a collection
+// reads it without a lock.
+type tree struct {
+	queues     map[string]*queue
+	partitions map[string]bool // those that some queue names
+}
+
+type queue struct {
+	path      string
+	fallback  Quota
+	overrides map[string]Quota
+	children  []*queue // in the order declared
+}
+
+func (q *queue) quota(partition string) Quota {
+	if quota, ok := q.overrides[partition]; ok {
+		return quota
+	}
+	return q.fallback
+}
+
+func emptyTree() *tree {
+	return &tree{queues: map[string]*queue{Root: {path: Root}}, partitions: map[string]bool{}}
+}
+
+func newTree(declared []Queue) (*tree, error) {
+	t := emptyTree()
+	var errs []error
+	var added []*queue
+	for _, d := range declared {
+		q, err := t.add(d)
+		errs = append(errs, aboutID(err, "queue", d.Path))
+		if q != nil {
+			added = append(added, q)
+		}
+	}
+	for _, q := range added {
+		if parent, ok := t.queues[parentPath(q.path)]; ok {
+			parent.children = append(parent.children, q)
+		} else {
+			errs = append(errs, fmt.Errorf("queue %q: parent: %w %q", q.path, ErrUnknownQueue, parentPath(q.path)))
+		}
+	}
+	for _, q := range append(added, t.queues[Root]) {
+		errs = append(errs, aboutID(q.checkPercentages(), "queue", q.path))
+	}
+	return t, errors.Join(errs...)
+}
+
+// add files a queue under its path. One with a good path is filed even if its
+// quotas are bad, so that its children are not blamed too.
+func (t *tree) add(d Queue) (*queue, error) {
+	if !strings.HasPrefix(d.Path, Root+".") || slices.Contains(strings.Split(d.Path, "."), "") || !utf8.ValidString(d.Path) {
+		return nil, errors.New(`want a UTF-8 path below the root, such as "root.a"`)
+	}
+	if t.queues[d.Path] != nil {
+		return nil, errTwice
+	}
+	q := &queue{path: d.Path, fallback: Quota{d.Guarantee, d.Limit}, overrides: map[string]Quota{}}
+	t.queues[q.path] = q
+	errs := []error{q.fallback.validate()}
+	for _, given := range slices.Sorted(maps.Keys(d.Partitions)) {
+		name, err := partitionName(given)
+		if _, seen := q.overrides[name]; seen && err == nil {
+			err = aboutID(errTwice, "partition", name)
+		}
+		errs = append(errs, err, aboutID(d.Partitions[given].validate(), "partition", name))
+		q.overrides[name] = d.Partitions[given]
+		t.partitions[name] = true
+	}
+	return q, errors.Join(errs...)
+}
+
+// checkPercentages refuses children that are promised more than q has.
+func (q *queue) checkPercentages() error {
+	partitions := map[string]bool{"": true} // "" is no partition's name, and so selects the fallback
+	for _, child := range q.children {
+		for name := range child.overrides {
+			partitions[name] = true
+		}
+	}
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(partitions)) {
+		var total float64
+		for _, child := range q.children {
+			if g := child.quota(name).Guarantee; g.kind == percent {
+				total += g.number
+			}
+		}
+		if total > 100*(1+slack) {
+			err := fmt.Errorf("its children are guaranteed %.12g%%, want at most 100%%", total)
+			if name != "" {
+				err = aboutID(err, "partition", name)
+			}
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// nearest returns the queue at path or, if it has been removed, its closest
+// ancestor that has not.
+func (t *tree) nearest(path string) *queue {
+	for t.queues[path] == nil {
+		path = parentPath(path)
+	}
+	return t.queues[path]
+}
+
+func parentPath(path string) string { return path[:strings.LastIndexByte(path, '.')] }

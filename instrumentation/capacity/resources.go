@@ -1,0 +1,102 @@
+package capacity
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/otel-headroom/headroom/semconv"
+)
+
+// Resources holds an amount of each resource type. Any name is a type, and one
+// that is left out is an amount of zero. Amounts are from 0 to 1e18, and are
+// counted to nine decimal places. A Tracker copies the maps it is given.
+type Resources map[string]float64
+
+// The resource types that have a fixed unit. Any other is a count.
+const (
+	CPU    = semconv.ResourceTypeCPU    // logical CPUs
+	Memory = semconv.ResourceTypeMemory // bytes
+	GPU    = semconv.ResourceTypeGPU    // devices
+	VCore  = semconv.ResourceTypeVCore  // a scheduler's virtual cores
+)
+
+const maxAmount = 1e18
+
+// amounts is a valid copy of Resources, in less memory than a map.
+type amounts []amount
+
+type amount struct {
+	resource string
+	value    float64
+}
+
+// amounts copies r, or reports all that is wrong with it.
+func (r Resources) amounts() (amounts, error) {
+	list := make(amounts, 0, len(r))
+	for resource, value := range r {
+		list = append(list, amount{resource, value})
+	}
+	slices.SortFunc(list, func(a, b amount) int { return strings.Compare(a.resource, b.resource) })
+	var errs []error
+	for _, a := range list {
+		if a.resource == "" || !utf8.ValidString(a.resource) {
+			errs = append(errs, fmt.Errorf("resource type %q is empty or not UTF-8", a.resource))
+		}
+		if !within(a.value, maxAmount) {
+			errs = append(errs, fmt.Errorf("amount of %q is %v, want 0 to %v", a.resource, a.value, maxAmount))
+		}
+	}
+	return list, errors.Join(errs...)
+}
+
+// within reports whether v is from 0 to most. NaN is not.
+func within(v, most float64) bool { return v >= 0 && v <= most }
+
+// partitionName returns the name that a partition is reported under. Names must
+// be UTF-8 because one that is not fails the whole OTLP request it is in.
+func partitionName(name string) (string, error) {
+	if name == "" {
+		return semconv.DefaultPartition, nil
+	}
+	if !utf8.ValidString(name) {
+		return "", fmt.Errorf("partition %q is not UTF-8", name)
+	}
+	return name, nil
+}
+
+// sum is a total in fixed point, so that taking a term out undoes putting it in
+// exactly, whatever came between. Its parts never carry, and have room for two
+// billion terms.
+type sum struct {
+	terms int64
+	high  int64 // units of 2^32
+	low   int64 // units
+	nano  int64 // units of 1e-9
+}
+
+// Directions for [sum.plus].
+const (
+	in  int64 = 1
+	out int64 = -1
+)
+
+func (s sum) plus(direction int64, value float64) sum {
+	whole := int64(value)
+	s.terms += direction
+	s.high += direction * (whole >> 32)
+	s.low += direction * (whole & (1<<32 - 1))
+	s.nano += direction * int64(math.Round((value-float64(whole))*1e9))
+	return s
+}
+
+func (s sum) merge(t sum) sum {
+	return sum{s.terms + t.terms, s.high + t.high, s.low + t.low, s.nano + t.nano}
+}
+
+func (s sum) value() float64 {
+	return float64(s.high)*(1<<32) + float64(s.low+s.nano/1e9) + float64(s.nano%1e9)/1e9
+}
