@@ -8,6 +8,10 @@ type Bytes uint64
 // CPUs is a number of logical CPUs, or CPU seconds a second.
 type CPUs float64
 
+// Seconds is a kernel's running total of time. A time.Duration ends at 292
+// years, which 384 busy CPUs reach in nine months.
+type Seconds float64
+
 // Ratio is a share from 0 to 1.
 type Ratio float64
 

@@ -11,6 +11,8 @@ type Runtime string
 const (
 	Docker     Runtime = "docker" // also a bare 64-digit id under a parent that names no runtime
 	Podman     Runtime = "podman"
+	Containerd Runtime = "containerd" // outside a pod
+	CRIO       Runtime = "cri-o"      // outside a pod
 	Kubernetes Runtime = "kubernetes"
 	YARN       Runtime = "yarn"
 	Slurm      Runtime = "slurm"

@@ -1,0 +1,270 @@
+package cgroup
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/otel-headroom/headroom/internal/kernfile"
+	"github.com/otel-headroom/headroom/internal/measure"
+)
+
+// Scope is the groups that make up one container.
+type Scope struct {
+	// Group is the level whose use is read.
+	Group *Group
+	// Payload, if not nil, is a child that holds the processes and may carry the limits.
+	Payload *Group
+	// Cpuset, if not nil, is where the processes are in the v1 cpuset hierarchy.
+	Cpuset *Group
+}
+
+// Want selects what Read reads beside CPU time and the working set.
+type Want struct{ Throttling, OOMKills, Pressure, Limits bool }
+
+// Stats is one reading of a Scope. Use includes descendants.
+type Stats struct {
+	// At is when CPUTime was read.
+	At                 time.Time
+	CPUTime, Throttled measure.Opt[measure.Seconds]
+
+	Memory, WorkingSet, RSS measure.Opt[measure.Bytes]
+	OOMKills                measure.Opt[uint64]
+
+	CPUPressure, MemoryPressure, IOPressure Pressure
+
+	// The limits are the tightest that apply, and unknown if there is none.
+	CPULimit    measure.Opt[measure.CPUs]
+	MemoryLimit measure.Opt[measure.Bytes]
+}
+
+// Pressure is the time for which some tasks, or all of them, were stalled.
+type Pressure struct{ Some, Full measure.Opt[measure.Seconds] }
+
+// ErrVanished reports a group that was removed after the last Refresh.
+var ErrVanished = errors.New("the cgroup is gone")
+
+// Read fills s from a scope. A cpuset is a limit only if it is smaller than hostCPUs.
+// After any error but ErrVanished, s holds all that the other files gave.
+func (t *Tree) Read(scope Scope, want Want, hostCPUs int, s *Stats) error {
+	*s = Stats{}
+	t.problems = t.problems[:0]
+	g := scope.Group
+	if want.Limits {
+		s.CPULimit, s.MemoryLimit = t.limits(scope, hostCPUs)
+	}
+	t.readMemory(g, s)
+	if want.OOMKills {
+		s.OOMKills = t.oomKills(g)
+	}
+	if want.Pressure {
+		s.CPUPressure = t.pressure(g, v2CPUPressure)
+		s.MemoryPressure = t.pressure(g, v2MemoryPressure)
+		s.IOPressure = t.pressure(g, v2IOPressure)
+	}
+	// CPU time comes last. Every group has it, so it proves that the files missing above were not lost to a removal.
+	v2Stat := t.readCPUTime(g, always, s)
+	if !s.CPUTime.Known() && t.vanished(g) {
+		return ErrVanished
+	}
+	if want.Throttling {
+		s.Throttled = t.throttled(g, v2Stat)
+		// The two levels are throttled at much the same moments, so their times must not be added.
+		if scope.Payload != nil {
+			if inner, ok := t.throttled(scope.Payload, nil).Get(); ok {
+				s.Throttled = measure.Some(max(inner, s.Throttled.Or(0)))
+			}
+		}
+	}
+	return errors.Join(t.problems...)
+}
+
+// CPUTime reads the CPU time of a group that is not worth a held descriptor. Any failure makes it unknown.
+func (t *Tree) CPUTime(g *Group) measure.Opt[measure.Seconds] {
+	var s Stats
+	t.readCPUTime(g, never, &s)
+	t.problems = t.problems[:0]
+	return s.CPUTime
+}
+
+// readCPUTime prefers v1 on a hybrid host, where not every runtime fills the v2
+// tree. If it read v2's cpu.stat, it returns that, or an empty slice after a failure.
+func (t *Tree) readCPUTime(g *Group, hold holding, s *Stats) (v2Stat []byte) {
+	if t.in(g, cpuacct) {
+		b, o := t.readHolding(g, v1CPUUsage, hold)
+		s.At = time.Now()
+		if o == found {
+			ns, err := kernfile.Uint(b)
+			s.CPUTime = seconds(t.checked(g, v1CPUUsage, ns, err), time.Nanosecond)
+		}
+		return nil
+	}
+	b, o := t.readHolding(g, v2CPUStat, hold)
+	s.At = time.Now()
+	if o != found {
+		return []byte{}
+	}
+	s.CPUTime = seconds(t.required(g, v2CPUStat, b, "usage_usec"), time.Microsecond)
+	return b
+}
+
+// throttled reads the time lost to g's own quota. v2Stat is g's cpu.stat if that was just read.
+func (t *Tree) throttled(g *Group, v2Stat []byte) measure.Opt[measure.Seconds] {
+	if t.pick(v1CPUStat, v2CPUStat) == v1CPUStat {
+		b, _ := t.read(g, v1CPUStat)
+		return seconds(t.optional(g, v1CPUStat, b, "throttled_time"), time.Nanosecond)
+	}
+	if v2Stat == nil {
+		v2Stat, _ = t.read(g, v2CPUStat)
+	}
+	return seconds(t.optional(g, v2CPUStat, v2Stat, "throttled_usec"), time.Microsecond)
+}
+
+func (t *Tree) vanished(g *Group) bool {
+	var st unix.Stat_t
+	for h := range t.hierarchies {
+		if g.inodes[h] != 0 && isGone(t.stat(g, h, &st)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Tree) readMemory(g *Group, s *Stats) {
+	usageFile, statFile, rssKey, inactiveKey := v2MemoryUsage, v2MemoryStat, "anon", "inactive_file"
+	if t.pick(v1MemoryUsage, v2MemoryUsage) == v1MemoryUsage {
+		usageFile, statFile, rssKey, inactiveKey = v1MemoryUsage, v1MemoryStat, "total_rss", "total_inactive_file"
+	}
+	usage, hasUsage := t.number(g, usageFile).Get()
+	if hasUsage {
+		s.Memory = measure.Some(measure.Bytes(usage))
+	}
+	b, o := t.read(g, statFile)
+	if o != found {
+		return
+	}
+	if rss, ok := t.required(g, statFile, b, rssKey).Get(); ok {
+		s.RSS = measure.Some(measure.Bytes(rss))
+	}
+	if inactive, ok := t.required(g, statFile, b, inactiveKey).Get(); ok && hasUsage {
+		s.WorkingSet = measure.Some(measure.Bytes(usage - min(inactive, usage)))
+	}
+}
+
+// oomTally sums OOM kills over a v1 subtree, where the kernel does not.
+type oomTally struct {
+	own     uint64 // as last read
+	retired uint64 // of descendants that are gone
+}
+
+func (g *Group) oomTotal() uint64 {
+	total := g.oomKills.own + g.oomKills.retired
+	for _, child := range g.Children {
+		total += child.oomTotal()
+	}
+	return total
+}
+
+func (t *Tree) oomKills(g *Group) measure.Opt[uint64] {
+	if t.pick(v1MemoryOOM, v2MemoryOOM) == v2MemoryOOM {
+		b, _ := t.read(g, v2MemoryOOM)
+		return t.optional(g, v2MemoryOOM, b, "oom_kill")
+	}
+	if !t.updateOOMKills(g) {
+		return measure.Opt[uint64]{}
+	}
+	return measure.Some(g.oomTotal())
+}
+
+// updateOOMKills reads a v1 subtree, and reports whether g itself has a count (Linux 4.13 and later).
+func (t *Tree) updateOOMKills(g *Group) bool {
+	b, _ := t.read(g, v1MemoryOOM)
+	kills, ok := t.optional(g, v1MemoryOOM, b, "oom_kill").Get()
+	if ok {
+		g.oomKills.own = kills
+	}
+	for _, child := range g.Children {
+		t.updateOOMKills(child)
+	}
+	return ok
+}
+
+func (t *Tree) pressure(g *Group, f file) Pressure {
+	b, o := t.read(g, f)
+	if o != found {
+		return Pressure{}
+	}
+	p, err := parsePressure(b)
+	if err != nil {
+		t.fail(g, f, err)
+	}
+	return p
+}
+
+// parsePressure reads the totals, in microseconds. Before Linux 5.13, CPU has no "full" line.
+//
+//	some avg10=0.00 avg60=0.00 avg300=0.00 total=6284165
+func parsePressure(b []byte) (Pressure, error) {
+	total := func(line []byte) (measure.Opt[measure.Seconds], error) {
+		_, digits, _ := bytes.Cut(line, []byte("total="))
+		digits, _, _ = bytes.Cut(digits, []byte{' '})
+		us, err := kernfile.Uint(digits)
+		if err != nil {
+			return measure.Opt[measure.Seconds]{}, kernfile.Malformed("a line with total=NUMBER", line)
+		}
+		return seconds(measure.Some(us), time.Microsecond), nil
+	}
+	var p Pressure
+	var someErr, fullErr error
+	line, _ := kernfile.Line(b, "some")
+	p.Some, someErr = total(line)
+	if line, ok := kernfile.Line(b, "full"); ok {
+		p.Full, fullErr = total(line)
+	}
+	return p, errors.Join(someErr, fullErr)
+}
+
+// number reads a file that holds one number.
+func (t *Tree) number(g *Group, f file) measure.Opt[uint64] {
+	b, o := t.read(g, f)
+	if o != found {
+		return measure.Opt[uint64]{}
+	}
+	n, err := kernfile.Uint(b)
+	return t.checked(g, f, n, err)
+}
+
+// required finds a key that every kernel puts in the file.
+func (t *Tree) required(g *Group, f file, b []byte, key string) measure.Opt[uint64] {
+	n, err := kernfile.Keyed(b, key)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", key, err)
+	}
+	return t.checked(g, f, n, err)
+}
+
+// optional finds a key that depends on the kernel or its controllers.
+func (t *Tree) optional(g *Group, f file, b []byte, key string) measure.Opt[uint64] {
+	if _, ok := kernfile.Line(b, key); !ok {
+		return measure.Opt[uint64]{}
+	}
+	return t.required(g, f, b, key)
+}
+
+func (t *Tree) checked(g *Group, f file, n uint64, err error) measure.Opt[uint64] {
+	if err != nil {
+		t.fail(g, f, err)
+		return measure.Opt[uint64]{}
+	}
+	return measure.Some(n)
+}
+
+func seconds(count measure.Opt[uint64], unit time.Duration) measure.Opt[measure.Seconds] {
+	if n, ok := count.Get(); ok {
+		return measure.Some(measure.Seconds(n) / measure.Seconds(time.Second/unit))
+	}
+	return measure.Opt[measure.Seconds]{}
+}

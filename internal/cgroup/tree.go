@@ -1,0 +1,146 @@
+// Package cgroup reads a host's control groups on v1, v2 and hybrid layouts.
+//
+// A Tree is the union of the mounted hierarchies: a group is a path, present in
+// one or more of them. It knows nothing of containers or metrics, and is not
+// safe for concurrent use.
+package cgroup
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// hierarchy is one mounted cgroup filesystem.
+type hierarchy struct {
+	dir string
+	fd  int // of dir, or -1
+	// live is false for a copy on an ordinary filesystem, whose files may be
+	// replaced under an open descriptor and whose link counts may mean nothing.
+	live bool
+}
+
+// notMounted is the hierarchy index of a controller that the host lacks.
+const notMounted = -1
+
+// Tree follows a host's cgroups from one Refresh to the next.
+type Tree struct {
+	mounts      mountTable
+	hierarchies []hierarchy
+	indexOf     [numControllers]int
+
+	root      *Group
+	groups    int
+	refreshes uint64
+	refreshed time.Time // when the last finished Refresh began
+	version   uint64
+	unlisted  []Unlisted
+
+	fdCeiling int
+	problems  []error // of the Read in progress
+	buf       []byte
+	pathBuf   []byte
+}
+
+// Group is one cgroup. It stays the same value for as long as its path exists.
+type Group struct {
+	// Name is the last element of Path, which starts with a slash. Both are empty for the root.
+	Name, Path string
+	Parent     *Group
+	// Children are sorted by name.
+	Children []*Group
+	// Incarnation changes when the group is replaced under the same path.
+	Incarnation uint32
+	// NotBefore is the last time that this incarnation was seen not to exist. It is zero if it was there from the start.
+	NotBefore time.Time
+	// Settled is the caller's hint that children are unlikely to appear.
+	// They are then noticed within SettledRefreshes, not at once.
+	Settled bool
+
+	byName   map[string]*Group
+	born     uint64 // the refresh that found it
+	inodes   inodes
+	listed   inodes // what the refresh in progress has seen
+	held     [numFiles]heldFD
+	bounds   bounds
+	oomKills oomTally
+}
+
+// inodes holds a group's directory in each hierarchy; 0 means absent.
+type inodes [numControllers]uint64
+
+// Child returns the child with the given name. It is nil if there is none, or if g is nil.
+func (g *Group) Child(name string) *Group {
+	if g == nil {
+		return nil
+	}
+	return g.byName[name]
+}
+
+// Open finds the hierarchies of the host whose root directory is root, a clean
+// absolute path. The tree is empty until the first Refresh.
+func Open(root string) (*Tree, error) {
+	mounts, err := findMounts(root)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{mounts: mounts, root: &Group{}, buf: make([]byte, maxFileSize)}
+	for c, m := range mounts {
+		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
+		if i == notMounted && m.dir != "" {
+			i = len(t.hierarchies)
+			t.hierarchies = append(t.hierarchies, hierarchy{dir: m.dir, fd: -1})
+			t.root.inodes[i] = 1
+		}
+		t.indexOf[c] = i
+	}
+	return t, nil
+}
+
+// Close releases every descriptor.
+func (t *Tree) Close() {
+	t.forget(t.root)
+	for i := range t.hierarchies {
+		t.hierarchies[i].close()
+	}
+}
+
+// Mode tells which cgroup versions are mounted.
+func (t *Tree) Mode() Mode {
+	mode, _ := t.mounts.mode()
+	return mode
+}
+
+// Root returns the top of the tree.
+func (t *Tree) Root() *Group { return t.root }
+
+// Version changes whenever a Refresh adds or removes a group.
+func (t *Tree) Version() uint64 { return t.version }
+
+// reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
+func (h *hierarchy) reopen() error {
+	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", h.dir, err)
+	}
+	h.close()
+	var fs unix.Statfs_t
+	h.fd = fd
+	h.live = unix.Fstatfs(fd, &fs) == nil && (fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC)
+	return nil
+}
+
+func (h *hierarchy) close() {
+	if h.fd >= 0 {
+		_ = unix.Close(h.fd)
+		h.fd = -1
+	}
+}
+
+// in reports whether g exists in the hierarchy of c.
+func (t *Tree) in(g *Group, c controller) bool {
+	i := t.indexOf[c]
+	return i != notMounted && g.inodes[i] != 0
+}

@@ -1,0 +1,197 @@
+package cgroup
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// MaxDepth is how many levels below the root are followed.
+	MaxDepth = 64
+	// MaxGroups is how many groups a Tree follows.
+	MaxGroups = 200_000
+	// SettledRefreshes is how often a settled group is checked for its first child.
+	SettledRefreshes = 5
+)
+
+// ErrTooLarge reports a tree past MaxDepth or MaxGroups.
+var ErrTooLarge = errors.New("the cgroup tree is too large")
+
+// Unlisted is a group whose children could not all be listed. Those already known are kept.
+type Unlisted struct {
+	Group *Group
+	Err   error
+}
+
+// Refresh brings the tree up to date. The result is valid until the next call.
+func (t *Tree) Refresh() []Unlisted {
+	began := time.Now()
+	t.refreshes++
+	t.unlisted = t.unlisted[:0]
+	t.fdCeiling = fdCeiling()
+	for i := range t.hierarchies {
+		if err := t.hierarchies[i].reopen(); err != nil {
+			t.unlisted = append(t.unlisted, Unlisted{t.root, err})
+		}
+	}
+	t.walk(t.root, 0)
+	t.refreshed = began
+	return t.unlisted
+}
+
+func (t *Tree) walk(g *Group, depth int) {
+	// A runtime adds its own sub-groups just after it makes the group, so a new one is always checked.
+	if age := t.refreshes - g.born; g.Settled && len(g.Children) == 0 && age > 1 && age%SettledRefreshes != 0 {
+		return
+	}
+	known := len(g.Children)
+	for h := range t.hierarchies {
+		if g.inodes[h] == 0 || (known == 0 && t.isLeaf(g, h)) {
+			continue
+		}
+		if err := t.list(g, h, depth); err != nil && !isGone(err) {
+			t.unlisted = append(t.unlisted, Unlisted{g, fmt.Errorf("list %s: %w", t.hierarchies[h].dir+g.Path, err)})
+			for _, child := range g.Children[:known] {
+				child.listed[h] = child.inodes[h]
+			}
+		}
+	}
+	if len(g.Children) > known {
+		slices.SortFunc(g.Children, func(a, b *Group) int { return strings.Compare(a.Name, b.Name) })
+	}
+	g.Children = slices.DeleteFunc(g.Children, t.reconcile)
+	for _, child := range g.Children {
+		t.walk(child, depth+1)
+	}
+}
+
+// isLeaf saves listing a group's dozens of files: on cgroupfs a directory has two links plus one for each child.
+func (t *Tree) isLeaf(g *Group, h int) bool {
+	var st unix.Stat_t
+	return t.hierarchies[h].live && t.stat(g, h, &st) == nil && st.Nlink == 2
+}
+
+// list notes the inode of each child of g in hierarchy h.
+func (t *Tree) list(g *Group, h, depth int) error {
+	fd, err := t.open(g, h, "", unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	var tooLarge error
+	for {
+		n, err := unix.Getdents(fd, t.buf)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			return tooLarge
+		}
+		for rest := t.buf[:n]; len(rest) > 0; {
+			var entry dirent
+			entry, rest = nextDirent(rest)
+			if !entry.isChild(fd) {
+				continue
+			}
+			child := g.byName[string(entry.name)]
+			switch {
+			case child != nil:
+			case depth >= MaxDepth:
+				return fmt.Errorf("%w: more than %d levels deep", ErrTooLarge, MaxDepth)
+			case t.groups >= MaxGroups:
+				if tooLarge == nil {
+					tooLarge = fmt.Errorf("%w: more than %d groups", ErrTooLarge, MaxGroups)
+				}
+				continue
+			default:
+				child = t.add(g, string(entry.name))
+			}
+			child.listed[h] = entry.inode
+		}
+	}
+}
+
+func (t *Tree) add(parent *Group, name string) *Group {
+	path := parent.Path + "/" + name
+	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes}
+	if parent.byName == nil {
+		parent.byName = map[string]*Group{}
+	}
+	parent.byName[g.Name] = g
+	parent.Children = append(parent.Children, g)
+	t.groups++
+	t.version++
+	return g
+}
+
+// reconcile applies what the listing saw of g, and reports whether g is gone.
+func (t *Tree) reconcile(g *Group) (gone bool) {
+	listed := g.listed
+	g.listed = inodes{}
+	switch listed {
+	case g.inodes:
+		return false
+	case inodes{}:
+		g.Parent.oomKills.retired += g.oomTotal()
+		delete(g.Parent.byName, g.Name)
+		t.forget(g)
+		t.version++
+		return true
+	}
+	// Joining one more hierarchy is no restart, unless CPU time now comes from there.
+	replaced := false
+	for h, inode := range g.inodes {
+		replaced = replaced || (inode != 0 && inode != listed[h])
+	}
+	isNew, hadV1CPU := g.inodes == inodes{}, t.in(g, cpuacct)
+	g.inodes = listed
+	if replaced || !isNew && hadV1CPU != t.in(g, cpuacct) {
+		g.release()
+		g.Incarnation++
+		g.NotBefore, g.born = t.refreshed, t.refreshes
+		g.oomKills = oomTally{}
+	}
+	return false
+}
+
+// forget releases g and all below it.
+func (t *Tree) forget(g *Group) {
+	for _, child := range g.Children {
+		t.forget(child)
+	}
+	g.release()
+	g.inodes = inodes{}
+	t.groups--
+}
+
+// dirent is a record of getdents64(2).
+type dirent struct {
+	inode uint64
+	kind  byte
+	name  []byte
+}
+
+func nextDirent(b []byte) (entry dirent, rest []byte) {
+	const sizeAt, kindAt, nameAt = 16, 18, 19
+	size := binary.NativeEndian.Uint16(b[sizeAt:])
+	name, _, _ := bytes.Cut(b[nameAt:size], []byte{0})
+	return dirent{inode: binary.NativeEndian.Uint64(b), kind: b[kindAt], name: name}, b[size:]
+}
+
+func (e dirent) isChild(dirfd int) bool {
+	if string(e.name) == "." || string(e.name) == ".." {
+		return false
+	}
+	if e.kind == unix.DT_UNKNOWN {
+		var st unix.Stat_t
+		return unix.Fstatat(dirfd, string(e.name), &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
+	}
+	return e.kind == unix.DT_DIR
+}
