@@ -1,0 +1,347 @@
+default:
+all_set:
+  metrics:
+    container.cpu.time:
+      enabled: true
+    container.cpu.usage:
+      enabled: true
+    container.memory.rss:
+      enabled: true
+    container.memory.usage:
+      enabled: true
+    container.memory.working_set:
+      enabled: true
+    headroom.container.allocated:
+      enabled: true
+    headroom.container.cpu.throttled.time:
+      enabled: true
+    headroom.container.cpu.utilization:
+      enabled: true
+    headroom.container.cpu.vcores:
+      enabled: true
+    headroom.container.limit:
+      enabled: true
+    headroom.container.oom_kills:
+      enabled: true
+    headroom.container.pressure.time:
+      enabled: true
+    headroom.node.allocatable:
+      enabled: true
+    headroom.node.allocated:
+      enabled: true
+    headroom.node.capacity:
+      enabled: true
+    headroom.node.containers:
+      enabled: true
+    headroom.node.oom_kills:
+      enabled: true
+    headroom.node.system_used:
+      enabled: true
+    headroom.node.used:
+      enabled: true
+    headroom.node.utilization:
+      enabled: true
+    headroom.source.status:
+      enabled: true
+  resource_attributes:
+    container.id:
+      enabled: true
+    container.image.name:
+      enabled: true
+    container.name:
+      enabled: true
+    container.runtime.name:
+      enabled: true
+    headroom.container.sandbox:
+      enabled: true
+    headroom.job.account:
+      enabled: true
+    headroom.job.array_id:
+      enabled: true
+    headroom.job.id:
+      enabled: true
+    headroom.job.name:
+      enabled: true
+    headroom.k8s.qos_class:
+      enabled: true
+    headroom.partition:
+      enabled: true
+    headroom.queue:
+      enabled: true
+    headroom.task.name:
+      enabled: true
+    host.name:
+      enabled: true
+    k8s.container.name:
+      enabled: true
+    k8s.namespace.name:
+      enabled: true
+    k8s.pod.name:
+      enabled: true
+    k8s.pod.uid:
+      enabled: true
+    process.linux.cgroup:
+      enabled: true
+    user.id:
+      enabled: true
+    user.name:
+      enabled: true
+none_set:
+  metrics:
+    container.cpu.time:
+      enabled: false
+    container.cpu.usage:
+      enabled: false
+    container.memory.rss:
+      enabled: false
+    container.memory.usage:
+      enabled: false
+    container.memory.working_set:
+      enabled: false
+    headroom.container.allocated:
+      enabled: false
+    headroom.container.cpu.throttled.time:
+      enabled: false
+    headroom.container.cpu.utilization:
+      enabled: false
+    headroom.container.cpu.vcores:
+      enabled: false
+    headroom.container.limit:
+      enabled: false
+    headroom.container.oom_kills:
+      enabled: false
+    headroom.container.pressure.time:
+      enabled: false
+    headroom.node.allocatable:
+      enabled: false
+    headroom.node.allocated:
+      enabled: false
+    headroom.node.capacity:
+      enabled: false
+    headroom.node.containers:
+      enabled: false
+    headroom.node.oom_kills:
+      enabled: false
+    headroom.node.system_used:
+      enabled: false
+    headroom.node.used:
+      enabled: false
+    headroom.node.utilization:
+      enabled: false
+    headroom.source.status:
+      enabled: false
+  resource_attributes:
+    container.id:
+      enabled: false
+    container.image.name:
+      enabled: false
+    container.name:
+      enabled: false
+    container.runtime.name:
+      enabled: false
+    headroom.container.sandbox:
+      enabled: false
+    headroom.job.account:
+      enabled: false
+    headroom.job.array_id:
+      enabled: false
+    headroom.job.id:
+      enabled: false
+    headroom.job.name:
+      enabled: false
+    headroom.k8s.qos_class:
+      enabled: false
+    headroom.partition:
+      enabled: false
+    headroom.queue:
+      enabled: false
+    headroom.task.name:
+      enabled: false
+    host.name:
+      enabled: false
+    k8s.container.name:
+      enabled: false
+    k8s.namespace.name:
+      enabled: false
+    k8s.pod.name:
+      enabled: false
+    k8s.pod.uid:
+      enabled: false
+    process.linux.cgroup:
+      enabled: false
+    user.id:
+      enabled: false
+    user.name:
+      enabled: false
+filter_set_include:
+  resource_attributes:
+    container.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    container.image.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    container.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    container.runtime.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.container.sandbox:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.job.account:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.job.array_id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.job.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.job.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.k8s.qos_class:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.partition:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.queue:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.task.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    host.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    k8s.container.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    k8s.namespace.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    k8s.pod.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    k8s.pod.uid:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    process.linux.cgroup:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    user.id:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    user.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+filter_set_exclude:
+  resource_attributes:
+    container.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.id-val"
+    container.image.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.image.name-val"
+    container.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.name-val"
+    container.runtime.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "container.runtime.name-val"
+    headroom.container.sandbox:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
+    headroom.job.account:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.job.account-val"
+    headroom.job.array_id:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.job.array_id-val"
+    headroom.job.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.job.id-val"
+    headroom.job.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.job.name-val"
+    headroom.k8s.qos_class:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.k8s.qos_class-val"
+    headroom.partition:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.partition-val"
+    headroom.queue:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.queue-val"
+    headroom.task.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.task.name-val"
+    host.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "host.name-val"
+    k8s.container.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.container.name-val"
+    k8s.namespace.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.namespace.name-val"
+    k8s.pod.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.pod.name-val"
+    k8s.pod.uid:
+      enabled: true
+      metrics_exclude:
+        - strict: "k8s.pod.uid-val"
+    process.linux.cgroup:
+      enabled: true
+      metrics_exclude:
+        - strict: "process.linux.cgroup-val"
+    user.id:
+      enabled: true
+      metrics_exclude:
+        - strict: "user.id-val"
+    user.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "user.name-val"
