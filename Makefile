@@ -1,0 +1,67 @@
+# `make help` lists the targets.
+MODULES := . cmd/otelcol-headroom examples testbed
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+GOLANGCI_LINT ?= golangci-lint
+# Extra flags for `go test`, such as -v.
+TESTFLAGS ?=
+# Every suite's build tag, so that lint and vet see all the code.
+TAGS := guest,ocb,yarn,runtimes,endurance,browser,backends,rollout
+
+each = for m in $(MODULES); do [ ! -d $$m ] || (cd $$m && $(1)) || exit 1; done
+suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(TESTFLAGS) ./$(1)/...
+
+.DEFAULT_GOAL := help
+.PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/otelcol-headroom
+	go build -C cmd/otelcol-headroom -ldflags '-s -w -X main.version=$(VERSION)' -o ../../bin/otelcol-headroom .
+
+example: ## Build bin/example-scheduler
+	go build -C examples -o ../bin/example-scheduler ./scheduler
+
+run: build ## Report this host on localhost
+	bin/otelcol-headroom
+
+demo: build example ## Run the example scheduler beside the collector
+	examples/demo.sh
+
+test: build ## Run the tests that need only Go and gcc
+	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...)
+
+test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
+	$(call suite,guest)
+
+test-ocb: ## Build a collector from the manifest in the docs, with and without cgo
+	$(call suite,ocb)
+
+test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
+	testbed/yarn/run.sh
+
+test-runtimes: build ## Test beside real Docker, Podman, Slurm and a kubelet in a QEMU guest (slow)
+	testbed/runtimes/run.sh
+
+test-gpu: build ## Build bin/gpu-test, to be run on a machine with a GPU
+	testbed/gpu/build.sh
+
+bench-sdk: ## Compare the SDK's cost with its peers'
+	cd testbed && go test -run '^$$' -bench . ./sdk/
+
+lint: ## Run go vet and golangci-lint on all code
+	$(call each,go vet -tags $(TAGS) ./... && $(GOLANGCI_LINT) run --build-tags $(TAGS) ./...)
+
+generate: ## Regenerate code from the metadata.yaml files and the ocb manifest
+	go generate ./...
+	mkdir -p bin
+	cd cmd/otelcol-headroom && go tool -modfile=../../tools/go.mod builder --config manifest.yaml --skip-compilation --skip-get-modules
+	gofmt bin/ocb/components.go >cmd/otelcol-headroom/components.go
+	rm -r bin/ocb
+
+tidy: ## Tidy every go.mod
+	$(call each,go mod tidy)
+	cd tools && go mod tidy
+
+clean: ## Remove what was built
+	rm -rf bin dist

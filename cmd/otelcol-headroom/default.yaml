@@ -1,0 +1,45 @@
+# What the collector runs when it is given no --config.
+receivers:
+  headroom:
+    root_path: ${env:HEADROOM_ROOT_PATH:-/}
+    partition: ${env:HEADROOM_PARTITION:-default}
+  otlp:
+    protocols:
+      grpc:
+        endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_GRPC_PORT:-4317}
+      http:
+        endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_HTTP_PORT:-4318}
+
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: ${env:HEADROOM_MEMORY_LIMIT_MIB:-1024}
+
+exporters:
+  prometheus:
+    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_PROMETHEUS_PORT:-9464}
+    # A container that has ended stays in sums for this long. It must exceed every sender's interval.
+    metric_expiration: 25s
+    # Without these labels, all containers would merge into one series.
+    resource_constant_labels:
+      excluded: [service.name, service.namespace, service.instance.id, telemetry.*]
+    without_scope_info: true
+
+extensions:
+  health_check:
+    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_HEALTH_PORT:-13133}
+
+service:
+  extensions: [health_check]
+  pipelines:
+    metrics:
+      receivers: [headroom, otlp]
+      processors: [memory_limiter]
+      exporters: [prometheus]
+  telemetry:
+    logs:
+      disable_caller: true
+      disable_stacktrace: true
+      disable_zap_resource: true
+    metrics:
+      level: none

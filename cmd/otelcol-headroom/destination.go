@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"go.opentelemetry.io/collector/confmap"
+)
+
+const (
+	protocolGRPC  = "grpc"
+	protocolProto = "http/protobuf"
+	protocolJSON  = "http/json"
+
+	grpcPort = "4317"
+	httpPort = "4318"
+)
+
+// destination is where the standard OTEL_EXPORTER_OTLP_* variables ask metrics to be sent.
+type destination struct {
+	url      *url.URL
+	protocol string
+	headers  map[string]string
+	// The files of the CA's certificate, and of our own certificate and key.
+	caFile, certFile, keyFile string
+}
+
+// destinationFrom returns nil if no endpoint is set.
+func destinationFrom(getenv func(string) string) (*destination, error) {
+	setting := func(name string) (key, value string) {
+		if key = "OTEL_EXPORTER_OTLP_METRICS_" + name; getenv(key) == "" {
+			key = "OTEL_EXPORTER_OTLP_" + name
+		}
+		return key, strings.TrimSpace(getenv(key))
+	}
+	endpointKey, endpoint := setting("ENDPOINT")
+	if endpoint == "" {
+		return nil, nil
+	}
+	if !strings.Contains(endpoint, "://") {
+		scheme := "https://"
+		if _, insecure := setting("INSECURE"); strings.EqualFold(insecure, "true") {
+			scheme = "http://"
+		}
+		endpoint = scheme + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("%s must be an http or https URL, such as http://gateway:%s", endpointKey, httpPort)
+	}
+	d := &destination{url: u}
+
+	protocolKey, protocol := setting("PROTOCOL")
+	switch d.protocol = protocol; protocol {
+	case protocolGRPC, protocolProto, protocolJSON:
+	case "":
+		if d.protocol = protocolProto; u.Port() == grpcPort {
+			d.protocol = protocolGRPC
+		}
+	default:
+		return nil, fmt.Errorf("%s must be %s, %s or %s, not %q", protocolKey, protocolGRPC, protocolProto, protocolJSON, protocol)
+	}
+	if d.protocol != protocolGRPC && !strings.Contains(endpointKey, "METRICS") {
+		d.url = u.JoinPath("v1/metrics")
+	}
+
+	headersKey, headers := setting("HEADERS")
+	if d.headers, err = parseHeaders(headers); err != nil {
+		return nil, fmt.Errorf("%s: %w", headersKey, err)
+	}
+	_, d.caFile = setting("CERTIFICATE")
+	_, d.certFile = setting("CLIENT_CERTIFICATE")
+	_, d.keyFile = setting("CLIENT_KEY")
+	return d, nil
+}
+
+// parseHeaders reads "a=1,b=x%20y". Its errors leave the text out, since it may hold a secret.
+func parseHeaders(list string) (map[string]string, error) {
+	headers := map[string]string{}
+	for i, entry := range strings.Split(list, ",") {
+		if strings.TrimSpace(entry) == "" {
+			continue
+		}
+		name, encoded, ok := strings.Cut(entry, "=")
+		value, err := url.PathUnescape(strings.TrimSpace(encoded))
+		if name = strings.TrimSpace(name); !ok || name == "" || err != nil {
+			return nil, fmt.Errorf("entry %d must be name=value, with the value percent-encoded", i+1)
+		}
+		headers[name] = value
+	}
+	return headers, nil
+}
+
+// isSelf recognises the built-in configuration's own receiver, to which every batch would be sent round for ever.
+func (d *destination) isSelf(getenv func(string) string) bool {
+	host, port := d.url.Hostname(), d.url.Port()
+	ip := net.ParseIP(host)
+	local := host == "localhost" || host == getenv("HEADROOM_BIND_HOST") || ip.IsUnspecified() || ip.Equal(net.IPv6loopback) || ip.Equal(net.IPv4(127, 0, 0, 1))
+	return local && (port == cmp.Or(getenv("HEADROOM_OTLP_GRPC_PORT"), grpcPort) || port == cmp.Or(getenv("HEADROOM_OTLP_HTTP_PORT"), httpPort))
+}
+
+// addedTo returns what must be merged into conf for its pipeline to export here too.
+func (d *destination) addedTo(conf *confmap.Conf) *confmap.Conf {
+	// The resolver would expand ${...} in these values.
+	literal := strings.NewReplacer("$", "$$").Replace
+	headers := map[string]any{}
+	for name, value := range d.headers {
+		headers[name] = literal(value)
+	}
+	exporter := map[string]any{
+		"headers": headers,
+		"tls":     map[string]any{"ca_file": literal(d.caFile), "cert_file": literal(d.certFile), "key_file": literal(d.keyFile)},
+		// gRPC servers refuse more than 4 MiB by default, which is about 1,000 containers.
+		"sending_queue": map[string]any{"batch": map[string]any{"sizer": "items", "min_size": 1, "max_size": 8192, "flush_timeout": "200ms"}},
+	}
+	name := "otlp_http"
+	switch d.protocol {
+	case protocolGRPC:
+		name = "otlp_grpc"
+		port := cmp.Or(d.url.Port(), map[string]string{"http": "80", "https": "443"}[d.url.Scheme])
+		exporter["endpoint"] = d.url.Scheme + "://" + literal(net.JoinHostPort(d.url.Hostname(), port))
+	case protocolJSON:
+		exporter["encoding"] = "json"
+		fallthrough
+	default:
+		exporter["metrics_endpoint"] = literal(d.url.String())
+	}
+	const pipelineExporters = "service::pipelines::metrics::exporters"
+	exporters, _ := conf.Get(pipelineExporters).([]any)
+	return confmap.NewFromStringMap(map[string]any{"exporters::" + name: exporter, pipelineExporters: append(exporters, name)})
+}

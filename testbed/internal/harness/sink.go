@@ -1,0 +1,105 @@
+package harness
+
+import (
+	"compress/gzip"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-headroom/headroom/internal/metricstest"
+)
+
+// Sink receives OTLP over HTTP, as protobuf, and queues the batches in order. Past 256 it drops the oldest.
+type Sink struct {
+	URL string
+
+	batches      chan []byte
+	senderExited <-chan struct{}
+}
+
+// NewSink starts a sink on loopback.
+func NewSink(t testing.TB) *Sink {
+	s := &Sink{batches: make(chan []byte, 256)}
+	server := httptest.NewServer(http.HandlerFunc(s.receive))
+	t.Cleanup(server.Close)
+	s.URL = server.URL
+	return s
+}
+
+func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
+	var body []byte
+	var err error
+	reader := r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		reader, err = gzip.NewReader(r.Body)
+	}
+	if err == nil {
+		body, err = io.ReadAll(reader)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	w.Header().Set("Content-Type", "application/x-protobuf")
+	for {
+		select {
+		case s.batches <- body:
+			return
+		default:
+			s.drop()
+		}
+	}
+}
+
+func (s *Sink) drop() (dropped bool) {
+	select {
+	case <-s.batches:
+		return true
+	default:
+		return false
+	}
+}
+
+// Next returns the oldest batch not yet taken, waiting for one if need be.
+func (s *Sink) Next(t testing.TB) metricstest.Points {
+	t.Helper()
+	select {
+	case body := <-s.batches:
+		md, err := (&pmetric.ProtoUnmarshaler{}).UnmarshalMetrics(body)
+		Must(t, err)
+		return metricstest.Flatten(md)
+	case <-s.senderExited:
+		t.Fatal("the collector exited")
+	case <-time.After(Patience):
+		t.Fatal("no batch arrived")
+	}
+	return nil
+}
+
+// Fresh returns a batch of Scrape's collector whose scrape began after this call.
+func (s *Sink) Fresh(t testing.TB) metricstest.Points {
+	t.Helper()
+	for dropped := true; dropped; {
+		dropped = s.drop()
+	}
+	s.Next(t) // this one may have been under way
+	return s.Next(t)
+}
+
+// Await takes batches until one satisfies done, and returns it.
+func (s *Sink) Await(t testing.TB, what string, done func(metricstest.Points) bool) metricstest.Points {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); ; {
+		points := s.Next(t)
+		if done(points) {
+			return points
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s; the last batch starts:\n%s", what, points[:min(len(points), 150)])
+		}
+	}
+}
