@@ -22,7 +22,7 @@ linters:
     thelper:
       test: {begin: false}
       benchmark: {begin: false}
-      tb: {begin: false}
+      tb: {begin: false, name: false}
   exclusions:
     presets: [std-error-handling]
 formatters:

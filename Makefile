@@ -43,11 +43,26 @@ test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 test-runtimes: build ## Test beside real Docker, Podman, Slurm and a kubelet in a QEMU guest (slow)
 	testbed/runtimes/run.sh
 
+test-browser: build example ## Test the status page in headless Chromium
+	$(call suite,browser)
+
+test-backends: build example ## Test the rules and the dashboard against a real Prometheus
+	testbed/backends/run.sh
+
+test-rollout: ## Test the packages, the Kubernetes manifests and a fresh clone (slow)
+	testbed/rollout/run.sh
+
 test-gpu: build ## Build bin/gpu-test, to be run on a machine with a GPU
 	testbed/gpu/build.sh
 
 bench-sdk: ## Compare the SDK's cost with its peers'
 	cd testbed && go test -run '^$$' -bench . ./sdk/
+
+package: ## Write tarballs, .deb and .rpm packages to dist
+	VERSION=$(VERSION) deploy/package.sh
+
+apidiff: ## Compare the exported API with a commit's: make apidiff BASE=COMMIT
+	tools/apidiff.sh $(BASE)
 
 lint: ## Run go vet and golangci-lint on all code
 	$(call each,go vet -tags $(TAGS) ./... && $(GOLANGCI_LINT) run --build-tags $(TAGS) ./...)

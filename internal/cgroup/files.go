@@ -190,9 +190,10 @@ func isGone(err error) bool {
 
 // cPath builds a path relative to a hierarchy in a reused buffer; unix.Openat would allocate it.
 func (t *Tree) cPath(g *Group, name string) *byte {
-	p := append(t.pathBuf[:0], '.')
-	p = append(append(p, g.Path...), '/')
-	t.pathBuf = append(append(p, name...), 0)
+	t.pathBuf = t.pathBuf[:0]
+	for _, part := range [...]string{".", g.Path, "/", name, "\x00"} {
+		t.pathBuf = append(t.pathBuf, part...)
+	}
 	return &t.pathBuf[0]
 }
 
@@ -217,6 +218,6 @@ func (t *Tree) stat(g *Group, h int, st *unix.Stat_t) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	return unix.Fstat(fd, st)
 }

@@ -84,7 +84,7 @@ func (t *Tree) list(g *Group, h, depth int) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	var tooLarge error
 	for {
 		n, err := unix.Getdents(fd, t.buf)

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	busyStray    measure.CPUs = 0.05
-	straysNamed               = 5
-	straysProbed              = 256
+	busyStray    = measure.CPUs(0.05)
+	straysNamed  = 5
+	straysProbed = 256
 )
 
 // strayWatch says once that busy groups match no rule, since they may be containers that the user expects to see.
