@@ -1,0 +1,119 @@
+package yarnreceiver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/receiver"
+	"go.opentelemetry.io/collector/scraper/scrapererror"
+	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/yarn"
+	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
+)
+
+type clusterScraper struct {
+	cfg       *Config
+	telemetry component.TelemetrySettings
+	builder   *metadata.MetricsBuilder
+
+	running   context.Context
+	interrupt context.CancelFunc
+
+	cluster string
+	client  *yarn.Client
+	spnego  *yarn.SPNEGO
+
+	incarnation incarnation
+	logged      map[string]bool
+}
+
+func newClusterScraper(cfg *Config, set receiver.Settings) *clusterScraper {
+	s := &clusterScraper{
+		cfg:       cfg,
+		telemetry: set.TelemetrySettings,
+		builder:   metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set),
+		logged:    map[string]bool{},
+	}
+	s.running, s.interrupt = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *clusterScraper) start(ctx context.Context, host component.Host) error {
+	endpoints, err := s.cfg.endpoints()
+	if err != nil {
+		return err
+	}
+	httpClient, err := s.cfg.ClientConfig.ToClient(ctx, host.GetExtensions(), s.telemetry)
+	if err != nil {
+		return err
+	}
+	if k := s.cfg.Kerberos.Get(); k != nil {
+		login := yarn.Kerberos{Principal: k.Principal, Keytab: k.Keytab, Config: k.ConfigFile, Service: k.ServicePrincipal}
+		if s.spnego, err = yarn.NewSPNEGO(httpClient.Transport, login); err != nil {
+			return err
+		}
+		httpClient.Transport = s.spnego
+	}
+	s.cluster = cmp.Or(s.cfg.Cluster, defaultCluster(endpoints))
+	s.client = yarn.NewClient(httpClient, yarn.Settings{
+		Endpoints: endpoints,
+		User:      s.cfg.User,
+		Timeout:   s.cfg.ControllerConfig.Timeout,
+		MaxReply:  measure.Bytes(s.cfg.MaxReplyMiB) << 20,
+	})
+	return nil
+}
+
+func (s *clusterScraper) shutdown(ctx context.Context) error {
+	if s.spnego == nil {
+		return nil
+	}
+	return s.spnego.Close(ctx)
+}
+
+func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.running, cancel)()
+
+	reading, errs := s.client.Read(ctx)
+	if s.running.Err() != nil {
+		return pmetric.NewMetrics(), nil // shutting down is no failure
+	}
+	if reading == nil {
+		return pmetric.NewMetrics(), errors.Join(errs...)
+	}
+
+	now := time.Now()
+	record(s.builder, pcommon.NewTimestampFromTime(now), reading)
+	resource := s.builder.NewResourceBuilder()
+	resource.SetHeadroomClusterName(s.cluster)
+	start := pcommon.NewTimestampFromTime(s.incarnation.startOf(reading, now))
+	metrics := s.builder.Emit(metadata.WithResource(resource.Emit()), metadata.WithStartTimeOverride(start))
+	if len(errs) > 0 {
+		return metrics, scrapererror.NewPartialScrapeError(errors.Join(errs...), len(errs))
+	}
+	s.explainGaps(reading)
+	return metrics, nil
+}
+
+// explainGaps logs, once each, why a reading without errors lacks some metrics.
+func (s *clusterScraper) explainGaps(r *yarn.Reading) {
+	explain := func(gap bool, message string, fields ...zap.Field) {
+		if gap && !s.logged[message] {
+			s.logged[message] = true
+			s.telemetry.Logger.Info(message, fields...)
+		}
+	}
+	explain(r.UnsupportedScheduler != "", "No queue metrics: they need the Capacity or the Fair Scheduler.",
+		zap.String("scheduler", r.UnsupportedScheduler))
+	explain(!r.Busy.Known(), "No scheduler busy metrics: they need Hadoop 3.3.1 or later, with yarn.dispatcher.cpu-monitor.samples-per-min above 0.")
+	explain(len(r.Backlog) == 0, "No event queue sizes, and few or no event types: they need Hadoop 3.4 or later.")
+}
