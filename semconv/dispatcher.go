@@ -46,3 +46,18 @@ const (
 	DispatcherQueueSizeName = "headroom.dispatcher.queue.size"
 	DispatcherQueueSizeUnit = "{event}"
 )
+
+// Dispatcher histograms, by event type. The SDK records them only on request.
+const (
+	DispatcherEventDurationName = "headroom.dispatcher.event.duration"
+	DispatcherEventDurationUnit = "s"
+
+	DispatcherEventWaitName = "headroom.dispatcher.event.wait"
+	DispatcherEventWaitUnit = "s"
+)
+
+// Values of [EventTypeKey] that are not the scheduler's own.
+const (
+	EventTypeDefault  = "default" // events given no type
+	EventTypeOverflow = "_OTHER"  // events whose type could not have a series
+)

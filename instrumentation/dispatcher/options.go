@@ -1,0 +1,102 @@
+package dispatcher
+
+import (
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
+)
+
+const (
+	maxSamplesPerMinute = 6000
+	maxTypeNameBytes    = 256
+	// maxInFlight bounds the memory that Begin without End can take.
+	maxInFlight = 1_000_000
+)
+
+// Option configures [New].
+type Option func(*config)
+
+type config struct {
+	provider         metric.MeterProvider
+	workers          int
+	samplesPerMinute int
+	maxEventTypes    int
+	queueSize        func() int
+	nilQueueSize     bool
+	timeEvents       bool
+}
+
+// WithMeterProvider sets where metrics go. The default, and nil, is the global provider.
+func WithMeterProvider(mp metric.MeterProvider) Option {
+	return func(c *config) { c.provider = mp }
+}
+
+// WithWorkers sets how many events can be handled at once, from 1 to a million.
+// The default is 1. See also [Monitor.SetWorkers].
+func WithWorkers(n int) Option {
+	return func(c *config) { c.workers = n }
+}
+
+// WithSamplesPerMinute sets how often utilization is sampled, up to 6000 times
+// a minute. The default is 60. With 0 there are no utilization gauges and no
+// background goroutine; the counters are not affected.
+func WithSamplesPerMinute(n int) Option {
+	return func(c *config) { c.samplesPerMinute = n }
+}
+
+// WithMaxEventTypes sets how many event types get series of their own. The
+// default is 100. Later types are counted together as "_OTHER", as is any whose
+// name is over 256 bytes or not UTF-8.
+func WithMaxEventTypes(n int) Option {
+	return func(c *config) { c.maxEventTypes = n }
+}
+
+// WithQueueSize reports the backlog as what size returns, in place of the length
+// of whatever [FromChannel] and [FromQueue] read. Each collection calls size
+// from its own goroutine, so it must be quick and safe for concurrent use. A
+// negative size means unknown.
+func WithQueueSize(size func() int) Option {
+	return func(c *config) { c.queueSize, c.nilQueueSize = size, size == nil }
+}
+
+// WithDurationHistogram also records how long each event took to handle. That
+// costs several times what Begin and End do without it.
+func WithDurationHistogram() Option {
+	return func(c *config) { c.timeEvents = true }
+}
+
+func newConfig(name string, options []Option) (config, error) {
+	c := config{workers: 1, samplesPerMinute: 60, maxEventTypes: 100}
+	for _, option := range options {
+		if option != nil {
+			option(&c)
+		}
+	}
+	if c.provider == nil {
+		c.provider = otel.GetMeterProvider()
+	}
+	errs := []error{
+		checkRange("WithWorkers", c.workers, 1, maxInFlight),
+		checkRange("WithSamplesPerMinute", c.samplesPerMinute, 0, maxSamplesPerMinute),
+	}
+	if c.maxEventTypes < 1 {
+		errs = append(errs, fmt.Errorf("WithMaxEventTypes(%d): want at least 1", c.maxEventTypes))
+	}
+	if c.nilQueueSize {
+		errs = append(errs, errors.New("WithQueueSize(nil): want a function"))
+	}
+	if name == "" || !utf8.ValidString(name) {
+		errs = append(errs, errors.New("name is empty or not UTF-8"))
+	}
+	return c, errors.Join(errs...)
+}
+
+func checkRange(setting string, n, least, most int) error {
+	if n < least || n > most {
+		return fmt.Errorf("%s(%d): want %d to %d", setting, n, least, most)
+	}
+	return nil
+}
