@@ -3,6 +3,7 @@ module github.com/otel-headroom/headroom
 go 1.26.0
 
 require (
+	github.com/NVIDIA/go-nvml v0.13.5-0
 	github.com/go-json-experiment/json v1.27.2
 	github.com/google/go-cmp v0.7.0
 	github.com/jcmturner/gokrb5/v8 v8.4.4

@@ -29,6 +29,7 @@ require (
 )
 
 require (
+	github.com/NVIDIA/go-nvml v0.13.5-0 // indirect
 	go.opentelemetry.io/collector/filter v0.165.0 // indirect
 	go.opentelemetry.io/collector/scraper v0.165.0 // indirect
 	go.opentelemetry.io/collector/scraper/scraperhelper v0.165.0 // indirect

@@ -1,0 +1,108 @@
+package gpu
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// hostPIDNamespace is fixed by the kernel (PROC_PID_INIT_INO).
+	hostPIDNamespace = "pid:[4026531836]"
+	// clockTick is the unit of times in /proc/PID/stat (USER_HZ).
+	clockTick = 10 * time.Millisecond
+)
+
+// procFS is the host's /proc.
+type procFS string
+
+// read returns nothing for a file that cannot be read, as when its process has ended.
+func (p procFS) read(elem ...string) string {
+	data, _ := os.ReadFile(filepath.Join(string(p), filepath.Join(elem...)))
+	return string(data)
+}
+
+// value returns the words after key on the line that it begins.
+func (p procFS) value(file, key string) []string {
+	for line := range strings.Lines(p.read(file)) {
+		if rest, ok := strings.CutPrefix(line, key); ok {
+			return strings.Fields(rest)
+		}
+	}
+	return nil
+}
+
+// outsideHostPIDNamespace is true only on evidence, which a recorded tree does not hold.
+func (p procFS) outsideHostPIDNamespace() bool {
+	if link, err := os.Readlink(filepath.Join(string(p), "self/ns/pid")); err == nil {
+		return link != hostPIDNamespace
+	}
+	return len(p.value("self/status", "NSpid:")) > 1
+}
+
+// bootTime is up to a second early, as the kernel cuts off the fraction. It is zero if unknown.
+func (p procFS) bootTime() time.Time {
+	if words := p.value("stat", "btime "); len(words) == 1 {
+		if seconds, err := strconv.ParseInt(words[0], 10, 64); err == nil && seconds > 0 {
+			return time.Unix(seconds, 0)
+		}
+	}
+	return time.Time{}
+}
+
+// processID tells apart the processes that have had one PID.
+type processID struct {
+	pid     int
+	started time.Duration // after boot; 0 if unknown
+}
+
+type process struct {
+	processID
+	cgroups []string
+}
+
+// process reports false if the PID is gone, hidden, or was reused while it was being read.
+func (p procFS) process(pid int) (process, bool) {
+	dir := strconv.Itoa(pid)
+	started := parseStartTime(p.read(dir, "stat"))
+	cgroups := parseCgroups(p.read(dir, "cgroup"))
+	if len(cgroups) == 0 || started != parseStartTime(p.read(dir, "stat")) {
+		return process{processID: processID{pid: pid}}, false
+	}
+	return process{processID{pid, started}, cgroups}, true
+}
+
+// parseStartTime takes field 22 of /proc/PID/stat. Field 2, the command, can hold anything.
+func parseStartTime(stat string) time.Duration {
+	const index = 22 - 3
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= index {
+		return 0
+	}
+	ticks, err := strconv.ParseUint(fields[index], 10, 39)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(ticks) * clockTick
+}
+
+// parseCgroups takes the distinct paths from /proc/PID/cgroup, whose lines read
+// "4:cpu,cpuacct:/docker/ID", or "0::/path" for the unified hierarchy.
+func parseCgroups(text string) []string {
+	var paths []string
+	for _, controller := range []string{"cpuacct", "cpu", "", "memory"} {
+		for line := range strings.Lines(text) {
+			fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
+			if len(fields) < 3 || !slices.Contains(strings.Split(fields[1], ","), controller) {
+				continue
+			}
+			if path := fields[2]; strings.HasPrefix(path, "/") && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
