@@ -94,11 +94,46 @@ resource_attributes:
     enabled: true
 
 attributes:
+  error.type:
+    description: Whether the memory error was corrected.
+    type: string
+    requirement_level: required
+    enum: [corrected, uncorrected]
   headroom.allocation.state:
     description: Whether the container's grant of this resource type is known.
     type: string
     requirement_level: required
     enum: [known, unknown]
+  headroom.gpu.clock.domain:
+    description: The clock.
+    type: string
+    requirement_level: required
+    enum: [sm, memory]
+  headroom.gpu.index:
+    description: NVML's number for the card, as nvidia-smi shows it.
+    type: int
+    requirement_level: required
+  headroom.gpu.mig.profile:
+    description: A MIG instance's profile, such as 1g.10gb.
+    type: string
+    requirement_level: conditionally_required
+  headroom.gpu.minor:
+    description: The N of the card's /dev/nvidiaN.
+    type: int
+    requirement_level: conditionally_required
+  headroom.gpu.pci.address:
+    description: The card's PCI address, such as 0000:3b:00.0.
+    type: string
+    requirement_level: conditionally_required
+  headroom.gpu.throttle.reason:
+    description: What held the clocks down.
+    type: string
+    requirement_level: required
+    enum: [power_cap, sync_boost, sw_thermal, hw_thermal, power_brake]
+  headroom.gpu.xid:
+    description: The Xid's code.
+    type: int
+    requirement_level: required
   headroom.partition:
     description: A YARN node label, a Slurm partition or a node pool.
     type: string
@@ -125,6 +160,59 @@ attributes:
     type: string
     requirement_level: required
     enum: [ok, unavailable, failing]
+  hw.driver_version:
+    description: The driver's version.
+    type: string
+    requirement_level: conditionally_required
+  hw.firmware_version:
+    description: The card's VBIOS version.
+    type: string
+    requirement_level: conditionally_required
+  hw.gpu.task:
+    description: The engine.
+    type: string
+    requirement_level: required
+    enum: [general, encoder, decoder]
+  hw.id:
+    description: The UUID of the card or MIG instance.
+    type: string
+    requirement_level: required
+  hw.model:
+    description: The card's product name.
+    type: string
+    requirement_level: conditionally_required
+  hw.parent:
+    description: The UUID of a MIG instance's card.
+    type: string
+    requirement_level: conditionally_required
+  hw.sensor_location:
+    description: Where the temperature is measured.
+    type: string
+    requirement_level: required
+    enum: [gpu, memory]
+  hw.serial_number:
+    description: The card's serial number.
+    type: string
+    requirement_level: conditionally_required
+  hw.state:
+    description: A state that the device is in (1), or is not (0).
+    type: string
+    requirement_level: required
+    enum: [ok, degraded, failed]
+  hw.type:
+    description: The kind of hardware.
+    type: string
+    requirement_level: required
+    enum: [gpu]
+  hw.vendor:
+    description: The card's maker.
+    type: string
+    requirement_level: required
+  network.io.direction:
+    description: The direction, seen from the GPU.
+    type: string
+    requirement_level: required
+    enum: [receive, transmit]
 
 metrics:
   container.cpu.time:
@@ -182,6 +270,20 @@ metrics:
     unit: "{vcore}"
     stability: alpha
     gauge: {value_type: double}
+  headroom.container.gpu.memory.usage:
+    enabled: true
+    description: GPU memory that the container's processes hold.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.container.gpu.utilization:
+    enabled: true
+    description: The container's part of the device's utilization since the last scrape.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
   headroom.container.limit:
     enabled: true
     description: The tightest of own and ancestors' limits.
@@ -202,6 +304,104 @@ metrics:
     stability: alpha
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [headroom.resource.type, headroom.pressure.kind]
+  headroom.gpu.clock.frequency:
+    enabled: true
+    description: Present clock frequency.
+    unit: "Hz"
+    stability: alpha
+    gauge: {value_type: int}
+    attributes: [hw.id, headroom.gpu.clock.domain, hw.model]
+  headroom.gpu.info:
+    enabled: true
+    description: 1 for each card and MIG instance, with all that identifies it.
+    unit: "{device}"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.vendor, headroom.gpu.index, hw.model, hw.parent, headroom.gpu.mig.profile, hw.serial_number, hw.driver_version, hw.firmware_version, headroom.gpu.minor, headroom.gpu.pci.address]
+  headroom.gpu.memory.bandwidth.utilization:
+    enabled: true
+    description: Share of peak memory bandwidth used since the last scrape. Hopper and later.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.gpu.memory.busy:
+    enabled: false
+    description: Share of the time since the last scrape in which memory was read or written.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model]
+  headroom.gpu.memory.reserved:
+    enabled: false
+    description: Memory that the driver keeps for itself.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.gpu.nvlink.io:
+    enabled: false
+    description: Payload carried by all NVLinks since the collector attached.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, network.io.direction, hw.model]
+  headroom.gpu.pcie.replays:
+    enabled: false
+    description: PCIe packets that were sent again.
+    unit: "{replay}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.model]
+  headroom.gpu.power.limit:
+    enabled: true
+    description: The power limit in force.
+    unit: "W"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model]
+  headroom.gpu.remapped_rows:
+    enabled: true
+    description: Memory rows replaced in the card's life. Ampere and later.
+    unit: "{row}"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, error.type, hw.model]
+  headroom.gpu.sm.occupancy:
+    enabled: true
+    description: Resident warps as a share of the most that fit, since the last scrape. Hopper and later.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.gpu.sm.utilization:
+    enabled: true
+    description: Share of streaming multiprocessors that were active since the last scrape. Hopper and later.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.gpu.tensor.utilization:
+    enabled: true
+    description: Share of the time since the last scrape in which tensor cores were active. Hopper and later.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  headroom.gpu.throttled.time:
+    enabled: true
+    description: Time with lowered clocks. Reasons can overlap.
+    unit: "s"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, headroom.gpu.throttle.reason, hw.model]
+  headroom.gpu.xids:
+    enabled: true
+    description: Xid errors since the collector started.
+    unit: "{error}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, headroom.gpu.xid, hw.model]
   headroom.node.allocatable:
     enabled: true
     description: The part of the host's capacity that is offered to containers.
@@ -265,3 +465,73 @@ metrics:
     stability: alpha
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [headroom.source.name, headroom.source.state, headroom.source.remedy]
+  hw.energy:
+    enabled: true
+    description: Energy used since the driver was loaded.
+    unit: "J"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type, hw.model]
+  hw.errors:
+    enabled: true
+    description: ECC errors since the driver was loaded.
+    unit: "{error}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type, error.type, hw.model]
+  hw.gpu.io:
+    enabled: false
+    description: Data carried by PCIe since the collector attached. Polls the driver ten times a second.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [hw.id, network.io.direction, hw.model]
+  hw.gpu.memory.limit:
+    enabled: true
+    description: The device's memory.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  hw.gpu.memory.usage:
+    enabled: true
+    description: Memory in use.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  hw.gpu.memory.utilization:
+    enabled: false
+    description: Memory in use as a share of the device's.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.model, hw.parent, headroom.gpu.mig.profile]
+  hw.gpu.utilization:
+    enabled: true
+    description: Share of the time since the last scrape in which the engine was busy.
+    unit: "1"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.gpu.task, hw.model, hw.parent, headroom.gpu.mig.profile]
+  hw.power:
+    enabled: true
+    description: Present power draw.
+    unit: "W"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.type, hw.model]
+  hw.status:
+    enabled: true
+    description: 1 for the device's present state, and 0 for the others.
+    unit: "1"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [hw.id, hw.type, hw.state, hw.model, hw.parent, headroom.gpu.mig.profile]
+  hw.temperature:
+    enabled: true
+    description: Present temperature.
+    unit: "Cel"
+    stability: alpha
+    gauge: {value_type: double}
+    attributes: [hw.id, hw.sensor_location, hw.model]

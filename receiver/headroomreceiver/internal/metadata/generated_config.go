@@ -187,6 +187,46 @@ func (ms *HeadroomContainerCPUVcoresMetricConfig) Unmarshal(parser *confmap.Conf
 	return nil
 }
 
+// HeadroomContainerGpuMemoryUsageMetricConfig provides config for the headroom.container.gpu.memory.usage metric.
+type HeadroomContainerGpuMemoryUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerGpuMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerGpuUtilizationMetricConfig provides config for the headroom.container.gpu.utilization metric.
+type HeadroomContainerGpuUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerGpuUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomContainerLimitMetricConfig provides config for the headroom.container.limit metric.
 type HeadroomContainerLimitMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -234,6 +274,286 @@ type HeadroomContainerPressureTimeMetricConfig struct {
 }
 
 func (ms *HeadroomContainerPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuClockFrequencyMetricConfig provides config for the headroom.gpu.clock.frequency metric.
+type HeadroomGpuClockFrequencyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuClockFrequencyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuInfoMetricConfig provides config for the headroom.gpu.info metric.
+type HeadroomGpuInfoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuInfoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuMemoryBandwidthUtilizationMetricConfig provides config for the headroom.gpu.memory.bandwidth.utilization metric.
+type HeadroomGpuMemoryBandwidthUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuMemoryBandwidthUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuMemoryBusyMetricConfig provides config for the headroom.gpu.memory.busy metric.
+type HeadroomGpuMemoryBusyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuMemoryBusyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuMemoryReservedMetricConfig provides config for the headroom.gpu.memory.reserved metric.
+type HeadroomGpuMemoryReservedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuMemoryReservedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuNvlinkIoMetricConfig provides config for the headroom.gpu.nvlink.io metric.
+type HeadroomGpuNvlinkIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuNvlinkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuPcieReplaysMetricConfig provides config for the headroom.gpu.pcie.replays metric.
+type HeadroomGpuPcieReplaysMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuPcieReplaysMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuPowerLimitMetricConfig provides config for the headroom.gpu.power.limit metric.
+type HeadroomGpuPowerLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuPowerLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuRemappedRowsMetricConfig provides config for the headroom.gpu.remapped_rows metric.
+type HeadroomGpuRemappedRowsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuRemappedRowsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuSmOccupancyMetricConfig provides config for the headroom.gpu.sm.occupancy metric.
+type HeadroomGpuSmOccupancyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuSmOccupancyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuSmUtilizationMetricConfig provides config for the headroom.gpu.sm.utilization metric.
+type HeadroomGpuSmUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuSmUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuTensorUtilizationMetricConfig provides config for the headroom.gpu.tensor.utilization metric.
+type HeadroomGpuTensorUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuTensorUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuThrottledTimeMetricConfig provides config for the headroom.gpu.throttled.time metric.
+type HeadroomGpuThrottledTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuThrottledTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomGpuXidsMetricConfig provides config for the headroom.gpu.xids metric.
+type HeadroomGpuXidsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomGpuXidsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -427,29 +747,255 @@ func (ms *HeadroomSourceStatusMetricConfig) Unmarshal(parser *confmap.Conf) erro
 	return nil
 }
 
+// HwEnergyMetricConfig provides config for the hw.energy metric.
+type HwEnergyMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwEnergyMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwErrorsMetricConfig provides config for the hw.errors metric.
+type HwErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwGpuIoMetricConfig provides config for the hw.gpu.io metric.
+type HwGpuIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwGpuMemoryLimitMetricConfig provides config for the hw.gpu.memory.limit metric.
+type HwGpuMemoryLimitMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuMemoryLimitMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwGpuMemoryUsageMetricConfig provides config for the hw.gpu.memory.usage metric.
+type HwGpuMemoryUsageMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuMemoryUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwGpuMemoryUtilizationMetricConfig provides config for the hw.gpu.memory.utilization metric.
+type HwGpuMemoryUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuMemoryUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwGpuUtilizationMetricConfig provides config for the hw.gpu.utilization metric.
+type HwGpuUtilizationMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwGpuUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwPowerMetricConfig provides config for the hw.power metric.
+type HwPowerMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwPowerMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwStatusMetricConfig provides config for the hw.status metric.
+type HwStatusMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HwTemperatureMetricConfig provides config for the hw.temperature metric.
+type HwTemperatureMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HwTemperatureMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for headroom metrics.
 type MetricsConfig struct {
-	ContainerCPUTime                  ContainerCPUTimeMetricConfig                  `mapstructure:"container.cpu.time"`
-	ContainerCPUUsage                 ContainerCPUUsageMetricConfig                 `mapstructure:"container.cpu.usage"`
-	ContainerMemoryRss                ContainerMemoryRssMetricConfig                `mapstructure:"container.memory.rss"`
-	ContainerMemoryUsage              ContainerMemoryUsageMetricConfig              `mapstructure:"container.memory.usage"`
-	ContainerMemoryWorkingSet         ContainerMemoryWorkingSetMetricConfig         `mapstructure:"container.memory.working_set"`
-	HeadroomContainerAllocated        HeadroomContainerAllocatedMetricConfig        `mapstructure:"headroom.container.allocated"`
-	HeadroomContainerCPUThrottledTime HeadroomContainerCPUThrottledTimeMetricConfig `mapstructure:"headroom.container.cpu.throttled.time"`
-	HeadroomContainerCPUUtilization   HeadroomContainerCPUUtilizationMetricConfig   `mapstructure:"headroom.container.cpu.utilization"`
-	HeadroomContainerCPUVcores        HeadroomContainerCPUVcoresMetricConfig        `mapstructure:"headroom.container.cpu.vcores"`
-	HeadroomContainerLimit            HeadroomContainerLimitMetricConfig            `mapstructure:"headroom.container.limit"`
-	HeadroomContainerOomKills         HeadroomContainerOomKillsMetricConfig         `mapstructure:"headroom.container.oom_kills"`
-	HeadroomContainerPressureTime     HeadroomContainerPressureTimeMetricConfig     `mapstructure:"headroom.container.pressure.time"`
-	HeadroomNodeAllocatable           HeadroomNodeAllocatableMetricConfig           `mapstructure:"headroom.node.allocatable"`
-	HeadroomNodeAllocated             HeadroomNodeAllocatedMetricConfig             `mapstructure:"headroom.node.allocated"`
-	HeadroomNodeCapacity              HeadroomNodeCapacityMetricConfig              `mapstructure:"headroom.node.capacity"`
-	HeadroomNodeContainers            HeadroomNodeContainersMetricConfig            `mapstructure:"headroom.node.containers"`
-	HeadroomNodeOomKills              HeadroomNodeOomKillsMetricConfig              `mapstructure:"headroom.node.oom_kills"`
-	HeadroomNodeSystemUsed            HeadroomNodeSystemUsedMetricConfig            `mapstructure:"headroom.node.system_used"`
-	HeadroomNodeUsed                  HeadroomNodeUsedMetricConfig                  `mapstructure:"headroom.node.used"`
-	HeadroomNodeUtilization           HeadroomNodeUtilizationMetricConfig           `mapstructure:"headroom.node.utilization"`
-	HeadroomSourceStatus              HeadroomSourceStatusMetricConfig              `mapstructure:"headroom.source.status"`
+	ContainerCPUTime                      ContainerCPUTimeMetricConfig                      `mapstructure:"container.cpu.time"`
+	ContainerCPUUsage                     ContainerCPUUsageMetricConfig                     `mapstructure:"container.cpu.usage"`
+	ContainerMemoryRss                    ContainerMemoryRssMetricConfig                    `mapstructure:"container.memory.rss"`
+	ContainerMemoryUsage                  ContainerMemoryUsageMetricConfig                  `mapstructure:"container.memory.usage"`
+	ContainerMemoryWorkingSet             ContainerMemoryWorkingSetMetricConfig             `mapstructure:"container.memory.working_set"`
+	HeadroomContainerAllocated            HeadroomContainerAllocatedMetricConfig            `mapstructure:"headroom.container.allocated"`
+	HeadroomContainerCPUThrottledTime     HeadroomContainerCPUThrottledTimeMetricConfig     `mapstructure:"headroom.container.cpu.throttled.time"`
+	HeadroomContainerCPUUtilization       HeadroomContainerCPUUtilizationMetricConfig       `mapstructure:"headroom.container.cpu.utilization"`
+	HeadroomContainerCPUVcores            HeadroomContainerCPUVcoresMetricConfig            `mapstructure:"headroom.container.cpu.vcores"`
+	HeadroomContainerGpuMemoryUsage       HeadroomContainerGpuMemoryUsageMetricConfig       `mapstructure:"headroom.container.gpu.memory.usage"`
+	HeadroomContainerGpuUtilization       HeadroomContainerGpuUtilizationMetricConfig       `mapstructure:"headroom.container.gpu.utilization"`
+	HeadroomContainerLimit                HeadroomContainerLimitMetricConfig                `mapstructure:"headroom.container.limit"`
+	HeadroomContainerOomKills             HeadroomContainerOomKillsMetricConfig             `mapstructure:"headroom.container.oom_kills"`
+	HeadroomContainerPressureTime         HeadroomContainerPressureTimeMetricConfig         `mapstructure:"headroom.container.pressure.time"`
+	HeadroomGpuClockFrequency             HeadroomGpuClockFrequencyMetricConfig             `mapstructure:"headroom.gpu.clock.frequency"`
+	HeadroomGpuInfo                       HeadroomGpuInfoMetricConfig                       `mapstructure:"headroom.gpu.info"`
+	HeadroomGpuMemoryBandwidthUtilization HeadroomGpuMemoryBandwidthUtilizationMetricConfig `mapstructure:"headroom.gpu.memory.bandwidth.utilization"`
+	HeadroomGpuMemoryBusy                 HeadroomGpuMemoryBusyMetricConfig                 `mapstructure:"headroom.gpu.memory.busy"`
+	HeadroomGpuMemoryReserved             HeadroomGpuMemoryReservedMetricConfig             `mapstructure:"headroom.gpu.memory.reserved"`
+	HeadroomGpuNvlinkIo                   HeadroomGpuNvlinkIoMetricConfig                   `mapstructure:"headroom.gpu.nvlink.io"`
+	HeadroomGpuPcieReplays                HeadroomGpuPcieReplaysMetricConfig                `mapstructure:"headroom.gpu.pcie.replays"`
+	HeadroomGpuPowerLimit                 HeadroomGpuPowerLimitMetricConfig                 `mapstructure:"headroom.gpu.power.limit"`
+	HeadroomGpuRemappedRows               HeadroomGpuRemappedRowsMetricConfig               `mapstructure:"headroom.gpu.remapped_rows"`
+	HeadroomGpuSmOccupancy                HeadroomGpuSmOccupancyMetricConfig                `mapstructure:"headroom.gpu.sm.occupancy"`
+	HeadroomGpuSmUtilization              HeadroomGpuSmUtilizationMetricConfig              `mapstructure:"headroom.gpu.sm.utilization"`
+	HeadroomGpuTensorUtilization          HeadroomGpuTensorUtilizationMetricConfig          `mapstructure:"headroom.gpu.tensor.utilization"`
+	HeadroomGpuThrottledTime              HeadroomGpuThrottledTimeMetricConfig              `mapstructure:"headroom.gpu.throttled.time"`
+	HeadroomGpuXids                       HeadroomGpuXidsMetricConfig                       `mapstructure:"headroom.gpu.xids"`
+	HeadroomNodeAllocatable               HeadroomNodeAllocatableMetricConfig               `mapstructure:"headroom.node.allocatable"`
+	HeadroomNodeAllocated                 HeadroomNodeAllocatedMetricConfig                 `mapstructure:"headroom.node.allocated"`
+	HeadroomNodeCapacity                  HeadroomNodeCapacityMetricConfig                  `mapstructure:"headroom.node.capacity"`
+	HeadroomNodeContainers                HeadroomNodeContainersMetricConfig                `mapstructure:"headroom.node.containers"`
+	HeadroomNodeOomKills                  HeadroomNodeOomKillsMetricConfig                  `mapstructure:"headroom.node.oom_kills"`
+	HeadroomNodeSystemUsed                HeadroomNodeSystemUsedMetricConfig                `mapstructure:"headroom.node.system_used"`
+	HeadroomNodeUsed                      HeadroomNodeUsedMetricConfig                      `mapstructure:"headroom.node.used"`
+	HeadroomNodeUtilization               HeadroomNodeUtilizationMetricConfig               `mapstructure:"headroom.node.utilization"`
+	HeadroomSourceStatus                  HeadroomSourceStatusMetricConfig                  `mapstructure:"headroom.source.status"`
+	HwEnergy                              HwEnergyMetricConfig                              `mapstructure:"hw.energy"`
+	HwErrors                              HwErrorsMetricConfig                              `mapstructure:"hw.errors"`
+	HwGpuIo                               HwGpuIoMetricConfig                               `mapstructure:"hw.gpu.io"`
+	HwGpuMemoryLimit                      HwGpuMemoryLimitMetricConfig                      `mapstructure:"hw.gpu.memory.limit"`
+	HwGpuMemoryUsage                      HwGpuMemoryUsageMetricConfig                      `mapstructure:"hw.gpu.memory.usage"`
+	HwGpuMemoryUtilization                HwGpuMemoryUtilizationMetricConfig                `mapstructure:"hw.gpu.memory.utilization"`
+	HwGpuUtilization                      HwGpuUtilizationMetricConfig                      `mapstructure:"hw.gpu.utilization"`
+	HwPower                               HwPowerMetricConfig                               `mapstructure:"hw.power"`
+	HwStatus                              HwStatusMetricConfig                              `mapstructure:"hw.status"`
+	HwTemperature                         HwTemperatureMetricConfig                         `mapstructure:"hw.temperature"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -481,6 +1027,12 @@ func DefaultMetricsConfig() MetricsConfig {
 		HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 			Enabled: true,
 		},
+		HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerGpuUtilization: HeadroomContainerGpuUtilizationMetricConfig{
+			Enabled: true,
+		},
 		HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 			Enabled: true,
 		},
@@ -488,6 +1040,48 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuInfo: HeadroomGpuInfoMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuMemoryBandwidthUtilization: HeadroomGpuMemoryBandwidthUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuMemoryBusy: HeadroomGpuMemoryBusyMetricConfig{
+			Enabled: false,
+		},
+		HeadroomGpuMemoryReserved: HeadroomGpuMemoryReservedMetricConfig{
+			Enabled: false,
+		},
+		HeadroomGpuNvlinkIo: HeadroomGpuNvlinkIoMetricConfig{
+			Enabled: false,
+		},
+		HeadroomGpuPcieReplays: HeadroomGpuPcieReplaysMetricConfig{
+			Enabled: false,
+		},
+		HeadroomGpuPowerLimit: HeadroomGpuPowerLimitMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuRemappedRows: HeadroomGpuRemappedRowsMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuSmOccupancy: HeadroomGpuSmOccupancyMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuSmUtilization: HeadroomGpuSmUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuTensorUtilization: HeadroomGpuTensorUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuThrottledTime: HeadroomGpuThrottledTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomGpuXids: HeadroomGpuXidsMetricConfig{
 			Enabled: true,
 		},
 		HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
@@ -515,6 +1109,36 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
+			Enabled: true,
+		},
+		HwEnergy: HwEnergyMetricConfig{
+			Enabled: true,
+		},
+		HwErrors: HwErrorsMetricConfig{
+			Enabled: true,
+		},
+		HwGpuIo: HwGpuIoMetricConfig{
+			Enabled: false,
+		},
+		HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
+			Enabled: true,
+		},
+		HwGpuMemoryUsage: HwGpuMemoryUsageMetricConfig{
+			Enabled: true,
+		},
+		HwGpuMemoryUtilization: HwGpuMemoryUtilizationMetricConfig{
+			Enabled: false,
+		},
+		HwGpuUtilization: HwGpuUtilizationMetricConfig{
+			Enabled: true,
+		},
+		HwPower: HwPowerMetricConfig{
+			Enabled: true,
+		},
+		HwStatus: HwStatusMetricConfig{
+			Enabled: true,
+		},
+		HwTemperature: HwTemperatureMetricConfig{
 			Enabled: true,
 		},
 	}

@@ -53,6 +53,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 						Enabled: true,
 					},
+					HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerGpuUtilization: HeadroomContainerGpuUtilizationMetricConfig{
+						Enabled: true,
+					},
 					HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 						Enabled: true,
 					},
@@ -60,6 +66,48 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuInfo: HeadroomGpuInfoMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuMemoryBandwidthUtilization: HeadroomGpuMemoryBandwidthUtilizationMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuMemoryBusy: HeadroomGpuMemoryBusyMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuMemoryReserved: HeadroomGpuMemoryReservedMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuNvlinkIo: HeadroomGpuNvlinkIoMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuPcieReplays: HeadroomGpuPcieReplaysMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuPowerLimit: HeadroomGpuPowerLimitMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuRemappedRows: HeadroomGpuRemappedRowsMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuSmOccupancy: HeadroomGpuSmOccupancyMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuSmUtilization: HeadroomGpuSmUtilizationMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuTensorUtilization: HeadroomGpuTensorUtilizationMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuThrottledTime: HeadroomGpuThrottledTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomGpuXids: HeadroomGpuXidsMetricConfig{
 						Enabled: true,
 					},
 					HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
@@ -87,6 +135,36 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
+						Enabled: true,
+					},
+					HwEnergy: HwEnergyMetricConfig{
+						Enabled: true,
+					},
+					HwErrors: HwErrorsMetricConfig{
+						Enabled: true,
+					},
+					HwGpuIo: HwGpuIoMetricConfig{
+						Enabled: true,
+					},
+					HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
+						Enabled: true,
+					},
+					HwGpuMemoryUsage: HwGpuMemoryUsageMetricConfig{
+						Enabled: true,
+					},
+					HwGpuMemoryUtilization: HwGpuMemoryUtilizationMetricConfig{
+						Enabled: true,
+					},
+					HwGpuUtilization: HwGpuUtilizationMetricConfig{
+						Enabled: true,
+					},
+					HwPower: HwPowerMetricConfig{
+						Enabled: true,
+					},
+					HwStatus: HwStatusMetricConfig{
+						Enabled: true,
+					},
+					HwTemperature: HwTemperatureMetricConfig{
 						Enabled: true,
 					},
 				},
@@ -146,6 +224,12 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 						Enabled: false,
 					},
+					HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerGpuUtilization: HeadroomContainerGpuUtilizationMetricConfig{
+						Enabled: false,
+					},
 					HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 						Enabled: false,
 					},
@@ -153,6 +237,48 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuInfo: HeadroomGpuInfoMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuMemoryBandwidthUtilization: HeadroomGpuMemoryBandwidthUtilizationMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuMemoryBusy: HeadroomGpuMemoryBusyMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuMemoryReserved: HeadroomGpuMemoryReservedMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuNvlinkIo: HeadroomGpuNvlinkIoMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuPcieReplays: HeadroomGpuPcieReplaysMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuPowerLimit: HeadroomGpuPowerLimitMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuRemappedRows: HeadroomGpuRemappedRowsMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuSmOccupancy: HeadroomGpuSmOccupancyMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuSmUtilization: HeadroomGpuSmUtilizationMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuTensorUtilization: HeadroomGpuTensorUtilizationMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuThrottledTime: HeadroomGpuThrottledTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomGpuXids: HeadroomGpuXidsMetricConfig{
 						Enabled: false,
 					},
 					HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
@@ -180,6 +306,36 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
+						Enabled: false,
+					},
+					HwEnergy: HwEnergyMetricConfig{
+						Enabled: false,
+					},
+					HwErrors: HwErrorsMetricConfig{
+						Enabled: false,
+					},
+					HwGpuIo: HwGpuIoMetricConfig{
+						Enabled: false,
+					},
+					HwGpuMemoryLimit: HwGpuMemoryLimitMetricConfig{
+						Enabled: false,
+					},
+					HwGpuMemoryUsage: HwGpuMemoryUsageMetricConfig{
+						Enabled: false,
+					},
+					HwGpuMemoryUtilization: HwGpuMemoryUtilizationMetricConfig{
+						Enabled: false,
+					},
+					HwGpuUtilization: HwGpuUtilizationMetricConfig{
+						Enabled: false,
+					},
+					HwPower: HwPowerMetricConfig{
+						Enabled: false,
+					},
+					HwStatus: HwStatusMetricConfig{
+						Enabled: false,
+					},
+					HwTemperature: HwTemperatureMetricConfig{
 						Enabled: false,
 					},
 				},
@@ -212,7 +368,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomSourceStatusMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerGpuMemoryUsageMetricConfig{}, HeadroomContainerGpuUtilizationMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomGpuClockFrequencyMetricConfig{}, HeadroomGpuInfoMetricConfig{}, HeadroomGpuMemoryBandwidthUtilizationMetricConfig{}, HeadroomGpuMemoryBusyMetricConfig{}, HeadroomGpuMemoryReservedMetricConfig{}, HeadroomGpuNvlinkIoMetricConfig{}, HeadroomGpuPcieReplaysMetricConfig{}, HeadroomGpuPowerLimitMetricConfig{}, HeadroomGpuRemappedRowsMetricConfig{}, HeadroomGpuSmOccupancyMetricConfig{}, HeadroomGpuSmUtilizationMetricConfig{}, HeadroomGpuTensorUtilizationMetricConfig{}, HeadroomGpuThrottledTimeMetricConfig{}, HeadroomGpuXidsMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomSourceStatusMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -18,6 +18,32 @@ const (
 	AggregationStrategyMax = "max"
 )
 
+// AttributeErrorType specifies the value error.type attribute.
+type AttributeErrorType int
+
+const (
+	_ AttributeErrorType = iota
+	AttributeErrorTypeCorrected
+	AttributeErrorTypeUncorrected
+)
+
+// String returns the string representation of the AttributeErrorType.
+func (av AttributeErrorType) String() string {
+	switch av {
+	case AttributeErrorTypeCorrected:
+		return "corrected"
+	case AttributeErrorTypeUncorrected:
+		return "uncorrected"
+	}
+	return ""
+}
+
+// MapAttributeErrorType is a helper map of string to AttributeErrorType attribute value.
+var MapAttributeErrorType = map[string]AttributeErrorType{
+	"corrected":   AttributeErrorTypeCorrected,
+	"uncorrected": AttributeErrorTypeUncorrected,
+}
+
 // AttributeHeadroomAllocationState specifies the value headroom.allocation.state attribute.
 type AttributeHeadroomAllocationState int
 
@@ -42,6 +68,70 @@ func (av AttributeHeadroomAllocationState) String() string {
 var MapAttributeHeadroomAllocationState = map[string]AttributeHeadroomAllocationState{
 	"known":   AttributeHeadroomAllocationStateKnown,
 	"unknown": AttributeHeadroomAllocationStateUnknown,
+}
+
+// AttributeHeadroomGpuClockDomain specifies the value headroom.gpu.clock.domain attribute.
+type AttributeHeadroomGpuClockDomain int
+
+const (
+	_ AttributeHeadroomGpuClockDomain = iota
+	AttributeHeadroomGpuClockDomainSm
+	AttributeHeadroomGpuClockDomainMemory
+)
+
+// String returns the string representation of the AttributeHeadroomGpuClockDomain.
+func (av AttributeHeadroomGpuClockDomain) String() string {
+	switch av {
+	case AttributeHeadroomGpuClockDomainSm:
+		return "sm"
+	case AttributeHeadroomGpuClockDomainMemory:
+		return "memory"
+	}
+	return ""
+}
+
+// MapAttributeHeadroomGpuClockDomain is a helper map of string to AttributeHeadroomGpuClockDomain attribute value.
+var MapAttributeHeadroomGpuClockDomain = map[string]AttributeHeadroomGpuClockDomain{
+	"sm":     AttributeHeadroomGpuClockDomainSm,
+	"memory": AttributeHeadroomGpuClockDomainMemory,
+}
+
+// AttributeHeadroomGpuThrottleReason specifies the value headroom.gpu.throttle.reason attribute.
+type AttributeHeadroomGpuThrottleReason int
+
+const (
+	_ AttributeHeadroomGpuThrottleReason = iota
+	AttributeHeadroomGpuThrottleReasonPowerCap
+	AttributeHeadroomGpuThrottleReasonSyncBoost
+	AttributeHeadroomGpuThrottleReasonSwThermal
+	AttributeHeadroomGpuThrottleReasonHwThermal
+	AttributeHeadroomGpuThrottleReasonPowerBrake
+)
+
+// String returns the string representation of the AttributeHeadroomGpuThrottleReason.
+func (av AttributeHeadroomGpuThrottleReason) String() string {
+	switch av {
+	case AttributeHeadroomGpuThrottleReasonPowerCap:
+		return "power_cap"
+	case AttributeHeadroomGpuThrottleReasonSyncBoost:
+		return "sync_boost"
+	case AttributeHeadroomGpuThrottleReasonSwThermal:
+		return "sw_thermal"
+	case AttributeHeadroomGpuThrottleReasonHwThermal:
+		return "hw_thermal"
+	case AttributeHeadroomGpuThrottleReasonPowerBrake:
+		return "power_brake"
+	}
+	return ""
+}
+
+// MapAttributeHeadroomGpuThrottleReason is a helper map of string to AttributeHeadroomGpuThrottleReason attribute value.
+var MapAttributeHeadroomGpuThrottleReason = map[string]AttributeHeadroomGpuThrottleReason{
+	"power_cap":   AttributeHeadroomGpuThrottleReasonPowerCap,
+	"sync_boost":  AttributeHeadroomGpuThrottleReasonSyncBoost,
+	"sw_thermal":  AttributeHeadroomGpuThrottleReasonSwThermal,
+	"hw_thermal":  AttributeHeadroomGpuThrottleReasonHwThermal,
+	"power_brake": AttributeHeadroomGpuThrottleReasonPowerBrake,
 }
 
 // AttributeHeadroomPressureKind specifies the value headroom.pressure.kind attribute.
@@ -100,6 +190,140 @@ var MapAttributeHeadroomSourceState = map[string]AttributeHeadroomSourceState{
 	"failing":     AttributeHeadroomSourceStateFailing,
 }
 
+// AttributeHwGpuTask specifies the value hw.gpu.task attribute.
+type AttributeHwGpuTask int
+
+const (
+	_ AttributeHwGpuTask = iota
+	AttributeHwGpuTaskGeneral
+	AttributeHwGpuTaskEncoder
+	AttributeHwGpuTaskDecoder
+)
+
+// String returns the string representation of the AttributeHwGpuTask.
+func (av AttributeHwGpuTask) String() string {
+	switch av {
+	case AttributeHwGpuTaskGeneral:
+		return "general"
+	case AttributeHwGpuTaskEncoder:
+		return "encoder"
+	case AttributeHwGpuTaskDecoder:
+		return "decoder"
+	}
+	return ""
+}
+
+// MapAttributeHwGpuTask is a helper map of string to AttributeHwGpuTask attribute value.
+var MapAttributeHwGpuTask = map[string]AttributeHwGpuTask{
+	"general": AttributeHwGpuTaskGeneral,
+	"encoder": AttributeHwGpuTaskEncoder,
+	"decoder": AttributeHwGpuTaskDecoder,
+}
+
+// AttributeHwSensorLocation specifies the value hw.sensor_location attribute.
+type AttributeHwSensorLocation int
+
+const (
+	_ AttributeHwSensorLocation = iota
+	AttributeHwSensorLocationGpu
+	AttributeHwSensorLocationMemory
+)
+
+// String returns the string representation of the AttributeHwSensorLocation.
+func (av AttributeHwSensorLocation) String() string {
+	switch av {
+	case AttributeHwSensorLocationGpu:
+		return "gpu"
+	case AttributeHwSensorLocationMemory:
+		return "memory"
+	}
+	return ""
+}
+
+// MapAttributeHwSensorLocation is a helper map of string to AttributeHwSensorLocation attribute value.
+var MapAttributeHwSensorLocation = map[string]AttributeHwSensorLocation{
+	"gpu":    AttributeHwSensorLocationGpu,
+	"memory": AttributeHwSensorLocationMemory,
+}
+
+// AttributeHwState specifies the value hw.state attribute.
+type AttributeHwState int
+
+const (
+	_ AttributeHwState = iota
+	AttributeHwStateOk
+	AttributeHwStateDegraded
+	AttributeHwStateFailed
+)
+
+// String returns the string representation of the AttributeHwState.
+func (av AttributeHwState) String() string {
+	switch av {
+	case AttributeHwStateOk:
+		return "ok"
+	case AttributeHwStateDegraded:
+		return "degraded"
+	case AttributeHwStateFailed:
+		return "failed"
+	}
+	return ""
+}
+
+// MapAttributeHwState is a helper map of string to AttributeHwState attribute value.
+var MapAttributeHwState = map[string]AttributeHwState{
+	"ok":       AttributeHwStateOk,
+	"degraded": AttributeHwStateDegraded,
+	"failed":   AttributeHwStateFailed,
+}
+
+// AttributeHwType specifies the value hw.type attribute.
+type AttributeHwType int
+
+const (
+	_ AttributeHwType = iota
+	AttributeHwTypeGpu
+)
+
+// String returns the string representation of the AttributeHwType.
+func (av AttributeHwType) String() string {
+	switch av {
+	case AttributeHwTypeGpu:
+		return "gpu"
+	}
+	return ""
+}
+
+// MapAttributeHwType is a helper map of string to AttributeHwType attribute value.
+var MapAttributeHwType = map[string]AttributeHwType{
+	"gpu": AttributeHwTypeGpu,
+}
+
+// AttributeNetworkIoDirection specifies the value network.io.direction attribute.
+type AttributeNetworkIoDirection int
+
+const (
+	_ AttributeNetworkIoDirection = iota
+	AttributeNetworkIoDirectionReceive
+	AttributeNetworkIoDirectionTransmit
+)
+
+// String returns the string representation of the AttributeNetworkIoDirection.
+func (av AttributeNetworkIoDirection) String() string {
+	switch av {
+	case AttributeNetworkIoDirectionReceive:
+		return "receive"
+	case AttributeNetworkIoDirectionTransmit:
+		return "transmit"
+	}
+	return ""
+}
+
+// MapAttributeNetworkIoDirection is a helper map of string to AttributeNetworkIoDirection attribute value.
+var MapAttributeNetworkIoDirection = map[string]AttributeNetworkIoDirection{
+	"receive":  AttributeNetworkIoDirectionReceive,
+	"transmit": AttributeNetworkIoDirectionTransmit,
+}
+
 var MetricsInfo = metricsInfo{
 	ContainerCPUTime: metricInfo{
 		Name: "container.cpu.time",
@@ -129,6 +353,14 @@ var MetricsInfo = metricsInfo{
 	HeadroomContainerCPUVcores: metricInfo{
 		Name: "headroom.container.cpu.vcores",
 	},
+	HeadroomContainerGpuMemoryUsage: metricInfo{
+		Name:       "headroom.container.gpu.memory.usage",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomContainerGpuUtilization: metricInfo{
+		Name:       "headroom.container.gpu.utilization",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
 	HeadroomContainerLimit: metricInfo{
 		Name:       "headroom.container.limit",
 		Attributes: []string{"headroom.resource.type"},
@@ -139,6 +371,62 @@ var MetricsInfo = metricsInfo{
 	HeadroomContainerPressureTime: metricInfo{
 		Name:       "headroom.container.pressure.time",
 		Attributes: []string{"headroom.resource.type", "headroom.pressure.kind"},
+	},
+	HeadroomGpuClockFrequency: metricInfo{
+		Name:       "headroom.gpu.clock.frequency",
+		Attributes: []string{"hw.id", "headroom.gpu.clock.domain", "hw.model"},
+	},
+	HeadroomGpuInfo: metricInfo{
+		Name:       "headroom.gpu.info",
+		Attributes: []string{"hw.id", "hw.vendor", "headroom.gpu.index", "hw.model", "hw.parent", "headroom.gpu.mig.profile", "hw.serial_number", "hw.driver_version", "hw.firmware_version", "headroom.gpu.minor", "headroom.gpu.pci.address"},
+	},
+	HeadroomGpuMemoryBandwidthUtilization: metricInfo{
+		Name:       "headroom.gpu.memory.bandwidth.utilization",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomGpuMemoryBusy: metricInfo{
+		Name:       "headroom.gpu.memory.busy",
+		Attributes: []string{"hw.id", "hw.model"},
+	},
+	HeadroomGpuMemoryReserved: metricInfo{
+		Name:       "headroom.gpu.memory.reserved",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomGpuNvlinkIo: metricInfo{
+		Name:       "headroom.gpu.nvlink.io",
+		Attributes: []string{"hw.id", "network.io.direction", "hw.model"},
+	},
+	HeadroomGpuPcieReplays: metricInfo{
+		Name:       "headroom.gpu.pcie.replays",
+		Attributes: []string{"hw.id", "hw.model"},
+	},
+	HeadroomGpuPowerLimit: metricInfo{
+		Name:       "headroom.gpu.power.limit",
+		Attributes: []string{"hw.id", "hw.model"},
+	},
+	HeadroomGpuRemappedRows: metricInfo{
+		Name:       "headroom.gpu.remapped_rows",
+		Attributes: []string{"hw.id", "error.type", "hw.model"},
+	},
+	HeadroomGpuSmOccupancy: metricInfo{
+		Name:       "headroom.gpu.sm.occupancy",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomGpuSmUtilization: metricInfo{
+		Name:       "headroom.gpu.sm.utilization",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomGpuTensorUtilization: metricInfo{
+		Name:       "headroom.gpu.tensor.utilization",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HeadroomGpuThrottledTime: metricInfo{
+		Name:       "headroom.gpu.throttled.time",
+		Attributes: []string{"hw.id", "headroom.gpu.throttle.reason", "hw.model"},
+	},
+	HeadroomGpuXids: metricInfo{
+		Name:       "headroom.gpu.xids",
+		Attributes: []string{"hw.id", "headroom.gpu.xid", "hw.model"},
 	},
 	HeadroomNodeAllocatable: metricInfo{
 		Name:       "headroom.node.allocatable",
@@ -176,35 +464,159 @@ var MetricsInfo = metricsInfo{
 		Name:       "headroom.source.status",
 		Attributes: []string{"headroom.source.name", "headroom.source.state", "headroom.source.remedy"},
 	},
+	HwEnergy: metricInfo{
+		Name:       "hw.energy",
+		Attributes: []string{"hw.id", "hw.type", "hw.model"},
+	},
+	HwErrors: metricInfo{
+		Name:       "hw.errors",
+		Attributes: []string{"hw.id", "hw.type", "error.type", "hw.model"},
+	},
+	HwGpuIo: metricInfo{
+		Name:       "hw.gpu.io",
+		Attributes: []string{"hw.id", "network.io.direction", "hw.model"},
+	},
+	HwGpuMemoryLimit: metricInfo{
+		Name:       "hw.gpu.memory.limit",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HwGpuMemoryUsage: metricInfo{
+		Name:       "hw.gpu.memory.usage",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HwGpuMemoryUtilization: metricInfo{
+		Name:       "hw.gpu.memory.utilization",
+		Attributes: []string{"hw.id", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HwGpuUtilization: metricInfo{
+		Name:       "hw.gpu.utilization",
+		Attributes: []string{"hw.id", "hw.gpu.task", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HwPower: metricInfo{
+		Name:       "hw.power",
+		Attributes: []string{"hw.id", "hw.type", "hw.model"},
+	},
+	HwStatus: metricInfo{
+		Name:       "hw.status",
+		Attributes: []string{"hw.id", "hw.type", "hw.state", "hw.model", "hw.parent", "headroom.gpu.mig.profile"},
+	},
+	HwTemperature: metricInfo{
+		Name:       "hw.temperature",
+		Attributes: []string{"hw.id", "hw.sensor_location", "hw.model"},
+	},
 }
 
 type metricsInfo struct {
-	ContainerCPUTime                  metricInfo
-	ContainerCPUUsage                 metricInfo
-	ContainerMemoryRss                metricInfo
-	ContainerMemoryUsage              metricInfo
-	ContainerMemoryWorkingSet         metricInfo
-	HeadroomContainerAllocated        metricInfo
-	HeadroomContainerCPUThrottledTime metricInfo
-	HeadroomContainerCPUUtilization   metricInfo
-	HeadroomContainerCPUVcores        metricInfo
-	HeadroomContainerLimit            metricInfo
-	HeadroomContainerOomKills         metricInfo
-	HeadroomContainerPressureTime     metricInfo
-	HeadroomNodeAllocatable           metricInfo
-	HeadroomNodeAllocated             metricInfo
-	HeadroomNodeCapacity              metricInfo
-	HeadroomNodeContainers            metricInfo
-	HeadroomNodeOomKills              metricInfo
-	HeadroomNodeSystemUsed            metricInfo
-	HeadroomNodeUsed                  metricInfo
-	HeadroomNodeUtilization           metricInfo
-	HeadroomSourceStatus              metricInfo
+	ContainerCPUTime                      metricInfo
+	ContainerCPUUsage                     metricInfo
+	ContainerMemoryRss                    metricInfo
+	ContainerMemoryUsage                  metricInfo
+	ContainerMemoryWorkingSet             metricInfo
+	HeadroomContainerAllocated            metricInfo
+	HeadroomContainerCPUThrottledTime     metricInfo
+	HeadroomContainerCPUUtilization       metricInfo
+	HeadroomContainerCPUVcores            metricInfo
+	HeadroomContainerGpuMemoryUsage       metricInfo
+	HeadroomContainerGpuUtilization       metricInfo
+	HeadroomContainerLimit                metricInfo
+	HeadroomContainerOomKills             metricInfo
+	HeadroomContainerPressureTime         metricInfo
+	HeadroomGpuClockFrequency             metricInfo
+	HeadroomGpuInfo                       metricInfo
+	HeadroomGpuMemoryBandwidthUtilization metricInfo
+	HeadroomGpuMemoryBusy                 metricInfo
+	HeadroomGpuMemoryReserved             metricInfo
+	HeadroomGpuNvlinkIo                   metricInfo
+	HeadroomGpuPcieReplays                metricInfo
+	HeadroomGpuPowerLimit                 metricInfo
+	HeadroomGpuRemappedRows               metricInfo
+	HeadroomGpuSmOccupancy                metricInfo
+	HeadroomGpuSmUtilization              metricInfo
+	HeadroomGpuTensorUtilization          metricInfo
+	HeadroomGpuThrottledTime              metricInfo
+	HeadroomGpuXids                       metricInfo
+	HeadroomNodeAllocatable               metricInfo
+	HeadroomNodeAllocated                 metricInfo
+	HeadroomNodeCapacity                  metricInfo
+	HeadroomNodeContainers                metricInfo
+	HeadroomNodeOomKills                  metricInfo
+	HeadroomNodeSystemUsed                metricInfo
+	HeadroomNodeUsed                      metricInfo
+	HeadroomNodeUtilization               metricInfo
+	HeadroomSourceStatus                  metricInfo
+	HwEnergy                              metricInfo
+	HwErrors                              metricInfo
+	HwGpuIo                               metricInfo
+	HwGpuMemoryLimit                      metricInfo
+	HwGpuMemoryUsage                      metricInfo
+	HwGpuMemoryUtilization                metricInfo
+	HwGpuUtilization                      metricInfo
+	HwPower                               metricInfo
+	HwStatus                              metricInfo
+	HwTemperature                         metricInfo
 }
 
 type metricInfo struct {
 	Name       string
 	Attributes []string
+}
+
+type MetricAttributeOption interface {
+	apply(pmetric.NumberDataPoint)
+}
+
+type metricAttributeOptionFunc func(pmetric.NumberDataPoint)
+
+func (maof metricAttributeOptionFunc) apply(dp pmetric.NumberDataPoint) {
+	maof(dp)
+}
+
+func WithHeadroomGpuMigProfileMetricAttribute(headroomGpuMigProfileAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("headroom.gpu.mig.profile", headroomGpuMigProfileAttributeValue)
+	})
+}
+
+func WithHeadroomGpuMinorMetricAttribute(headroomGpuMinorAttributeValue int64) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutInt("headroom.gpu.minor", headroomGpuMinorAttributeValue)
+	})
+}
+
+func WithHeadroomGpuPciAddressMetricAttribute(headroomGpuPciAddressAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("headroom.gpu.pci.address", headroomGpuPciAddressAttributeValue)
+	})
+}
+
+func WithHwDriverVersionMetricAttribute(hwDriverVersionAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.driver_version", hwDriverVersionAttributeValue)
+	})
+}
+
+func WithHwFirmwareVersionMetricAttribute(hwFirmwareVersionAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.firmware_version", hwFirmwareVersionAttributeValue)
+	})
+}
+
+func WithHwModelMetricAttribute(hwModelAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.model", hwModelAttributeValue)
+	})
+}
+
+func WithHwParentMetricAttribute(hwParentAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.parent", hwParentAttributeValue)
+	})
+}
+
+func WithHwSerialNumberMetricAttribute(hwSerialNumberAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("hw.serial_number", hwSerialNumberAttributeValue)
+	})
 }
 
 type metricContainerCPUTime struct {
@@ -671,6 +1083,118 @@ func newMetricHeadroomContainerCPUVcores(cfg HeadroomContainerCPUVcoresMetricCon
 	return m
 }
 
+type metricHeadroomContainerGpuMemoryUsage struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   HeadroomContainerGpuMemoryUsageMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.gpu.memory.usage metric with initial data.
+func (m *metricHeadroomContainerGpuMemoryUsage) init() {
+	m.data.SetName("headroom.container.gpu.memory.usage")
+	m.data.SetDescription("GPU memory that the container's processes hold.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerGpuMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerGpuMemoryUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerGpuMemoryUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerGpuMemoryUsage(cfg HeadroomContainerGpuMemoryUsageMetricConfig) metricHeadroomContainerGpuMemoryUsage {
+	m := metricHeadroomContainerGpuMemoryUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerGpuUtilization struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   HeadroomContainerGpuUtilizationMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.gpu.utilization metric with initial data.
+func (m *metricHeadroomContainerGpuUtilization) init() {
+	m.data.SetName("headroom.container.gpu.utilization")
+	m.data.SetDescription("The container's part of the device's utilization since the last scrape.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerGpuUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerGpuUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerGpuUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerGpuUtilization(cfg HeadroomContainerGpuUtilizationMetricConfig) metricHeadroomContainerGpuUtilization {
+	m := metricHeadroomContainerGpuUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHeadroomContainerLimit struct {
 	data     pmetric.Metric                     // data buffer for generated metric.
 	config   HeadroomContainerLimitMetricConfig // metric config provided by user.
@@ -822,6 +1346,797 @@ func (m *metricHeadroomContainerPressureTime) emit(metrics pmetric.MetricSlice) 
 
 func newMetricHeadroomContainerPressureTime(cfg HeadroomContainerPressureTimeMetricConfig) metricHeadroomContainerPressureTime {
 	m := metricHeadroomContainerPressureTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuClockFrequency struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   HeadroomGpuClockFrequencyMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.clock.frequency metric with initial data.
+func (m *metricHeadroomGpuClockFrequency) init() {
+	m.data.SetName("headroom.gpu.clock.frequency")
+	m.data.SetDescription("Present clock frequency.")
+	m.data.SetUnit("Hz")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuClockFrequency) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, headroomGpuClockDomainAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("headroom.gpu.clock.domain", headroomGpuClockDomainAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuClockFrequency) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuClockFrequency) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuClockFrequency(cfg HeadroomGpuClockFrequencyMetricConfig) metricHeadroomGpuClockFrequency {
+	m := metricHeadroomGpuClockFrequency{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuInfo struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   HeadroomGpuInfoMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.info metric with initial data.
+func (m *metricHeadroomGpuInfo) init() {
+	m.data.SetName("headroom.gpu.info")
+	m.data.SetDescription("1 for each card and MIG instance, with all that identifies it.")
+	m.data.SetUnit("{device}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuInfo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwVendorAttributeValue string, headroomGpuIndexAttributeValue int64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.vendor", hwVendorAttributeValue)
+	dp.Attributes().PutInt("headroom.gpu.index", headroomGpuIndexAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuInfo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuInfo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuInfo(cfg HeadroomGpuInfoMetricConfig) metricHeadroomGpuInfo {
+	m := metricHeadroomGpuInfo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuMemoryBandwidthUtilization struct {
+	data     pmetric.Metric                                    // data buffer for generated metric.
+	config   HeadroomGpuMemoryBandwidthUtilizationMetricConfig // metric config provided by user.
+	capacity int                                               // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.memory.bandwidth.utilization metric with initial data.
+func (m *metricHeadroomGpuMemoryBandwidthUtilization) init() {
+	m.data.SetName("headroom.gpu.memory.bandwidth.utilization")
+	m.data.SetDescription("Share of peak memory bandwidth used since the last scrape. Hopper and later.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuMemoryBandwidthUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuMemoryBandwidthUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuMemoryBandwidthUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuMemoryBandwidthUtilization(cfg HeadroomGpuMemoryBandwidthUtilizationMetricConfig) metricHeadroomGpuMemoryBandwidthUtilization {
+	m := metricHeadroomGpuMemoryBandwidthUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuMemoryBusy struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   HeadroomGpuMemoryBusyMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.memory.busy metric with initial data.
+func (m *metricHeadroomGpuMemoryBusy) init() {
+	m.data.SetName("headroom.gpu.memory.busy")
+	m.data.SetDescription("Share of the time since the last scrape in which memory was read or written.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuMemoryBusy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuMemoryBusy) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuMemoryBusy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuMemoryBusy(cfg HeadroomGpuMemoryBusyMetricConfig) metricHeadroomGpuMemoryBusy {
+	m := metricHeadroomGpuMemoryBusy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuMemoryReserved struct {
+	data     pmetric.Metric                        // data buffer for generated metric.
+	config   HeadroomGpuMemoryReservedMetricConfig // metric config provided by user.
+	capacity int                                   // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.memory.reserved metric with initial data.
+func (m *metricHeadroomGpuMemoryReserved) init() {
+	m.data.SetName("headroom.gpu.memory.reserved")
+	m.data.SetDescription("Memory that the driver keeps for itself.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuMemoryReserved) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuMemoryReserved) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuMemoryReserved) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuMemoryReserved(cfg HeadroomGpuMemoryReservedMetricConfig) metricHeadroomGpuMemoryReserved {
+	m := metricHeadroomGpuMemoryReserved{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuNvlinkIo struct {
+	data     pmetric.Metric                  // data buffer for generated metric.
+	config   HeadroomGpuNvlinkIoMetricConfig // metric config provided by user.
+	capacity int                             // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.nvlink.io metric with initial data.
+func (m *metricHeadroomGpuNvlinkIo) init() {
+	m.data.SetName("headroom.gpu.nvlink.io")
+	m.data.SetDescription("Payload carried by all NVLinks since the collector attached.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuNvlinkIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, networkIoDirectionAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuNvlinkIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuNvlinkIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuNvlinkIo(cfg HeadroomGpuNvlinkIoMetricConfig) metricHeadroomGpuNvlinkIo {
+	m := metricHeadroomGpuNvlinkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuPcieReplays struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   HeadroomGpuPcieReplaysMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.pcie.replays metric with initial data.
+func (m *metricHeadroomGpuPcieReplays) init() {
+	m.data.SetName("headroom.gpu.pcie.replays")
+	m.data.SetDescription("PCIe packets that were sent again.")
+	m.data.SetUnit("{replay}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuPcieReplays) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuPcieReplays) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuPcieReplays) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuPcieReplays(cfg HeadroomGpuPcieReplaysMetricConfig) metricHeadroomGpuPcieReplays {
+	m := metricHeadroomGpuPcieReplays{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuPowerLimit struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   HeadroomGpuPowerLimitMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.power.limit metric with initial data.
+func (m *metricHeadroomGpuPowerLimit) init() {
+	m.data.SetName("headroom.gpu.power.limit")
+	m.data.SetDescription("The power limit in force.")
+	m.data.SetUnit("W")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuPowerLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuPowerLimit) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuPowerLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuPowerLimit(cfg HeadroomGpuPowerLimitMetricConfig) metricHeadroomGpuPowerLimit {
+	m := metricHeadroomGpuPowerLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuRemappedRows struct {
+	data     pmetric.Metric                      // data buffer for generated metric.
+	config   HeadroomGpuRemappedRowsMetricConfig // metric config provided by user.
+	capacity int                                 // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.remapped_rows metric with initial data.
+func (m *metricHeadroomGpuRemappedRows) init() {
+	m.data.SetName("headroom.gpu.remapped_rows")
+	m.data.SetDescription("Memory rows replaced in the card's life. Ampere and later.")
+	m.data.SetUnit("{row}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuRemappedRows) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, errorTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("error.type", errorTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuRemappedRows) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuRemappedRows) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuRemappedRows(cfg HeadroomGpuRemappedRowsMetricConfig) metricHeadroomGpuRemappedRows {
+	m := metricHeadroomGpuRemappedRows{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuSmOccupancy struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   HeadroomGpuSmOccupancyMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.sm.occupancy metric with initial data.
+func (m *metricHeadroomGpuSmOccupancy) init() {
+	m.data.SetName("headroom.gpu.sm.occupancy")
+	m.data.SetDescription("Resident warps as a share of the most that fit, since the last scrape. Hopper and later.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuSmOccupancy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuSmOccupancy) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuSmOccupancy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuSmOccupancy(cfg HeadroomGpuSmOccupancyMetricConfig) metricHeadroomGpuSmOccupancy {
+	m := metricHeadroomGpuSmOccupancy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuSmUtilization struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   HeadroomGpuSmUtilizationMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.sm.utilization metric with initial data.
+func (m *metricHeadroomGpuSmUtilization) init() {
+	m.data.SetName("headroom.gpu.sm.utilization")
+	m.data.SetDescription("Share of streaming multiprocessors that were active since the last scrape. Hopper and later.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuSmUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuSmUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuSmUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuSmUtilization(cfg HeadroomGpuSmUtilizationMetricConfig) metricHeadroomGpuSmUtilization {
+	m := metricHeadroomGpuSmUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuTensorUtilization struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   HeadroomGpuTensorUtilizationMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.tensor.utilization metric with initial data.
+func (m *metricHeadroomGpuTensorUtilization) init() {
+	m.data.SetName("headroom.gpu.tensor.utilization")
+	m.data.SetDescription("Share of the time since the last scrape in which tensor cores were active. Hopper and later.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuTensorUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuTensorUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuTensorUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuTensorUtilization(cfg HeadroomGpuTensorUtilizationMetricConfig) metricHeadroomGpuTensorUtilization {
+	m := metricHeadroomGpuTensorUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuThrottledTime struct {
+	data     pmetric.Metric                       // data buffer for generated metric.
+	config   HeadroomGpuThrottledTimeMetricConfig // metric config provided by user.
+	capacity int                                  // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.throttled.time metric with initial data.
+func (m *metricHeadroomGpuThrottledTime) init() {
+	m.data.SetName("headroom.gpu.throttled.time")
+	m.data.SetDescription("Time with lowered clocks. Reasons can overlap.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuThrottledTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, headroomGpuThrottleReasonAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("headroom.gpu.throttle.reason", headroomGpuThrottleReasonAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuThrottledTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuThrottledTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuThrottledTime(cfg HeadroomGpuThrottledTimeMetricConfig) metricHeadroomGpuThrottledTime {
+	m := metricHeadroomGpuThrottledTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomGpuXids struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   HeadroomGpuXidsMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills headroom.gpu.xids metric with initial data.
+func (m *metricHeadroomGpuXids) init() {
+	m.data.SetName("headroom.gpu.xids")
+	m.data.SetDescription("Xid errors since the collector started.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomGpuXids) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, headroomGpuXidAttributeValue int64, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutInt("headroom.gpu.xid", headroomGpuXidAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomGpuXids) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomGpuXids) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomGpuXids(cfg HeadroomGpuXidsMetricConfig) metricHeadroomGpuXids {
+	m := metricHeadroomGpuXids{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1324,37 +2639,634 @@ func newMetricHeadroomSourceStatus(cfg HeadroomSourceStatusMetricConfig) metricH
 	return m
 }
 
+type metricHwEnergy struct {
+	data     pmetric.Metric       // data buffer for generated metric.
+	config   HwEnergyMetricConfig // metric config provided by user.
+	capacity int                  // max observed number of data points added to the metric.
+}
+
+// init fills hw.energy metric with initial data.
+func (m *metricHwEnergy) init() {
+	m.data.SetName("hw.energy")
+	m.data.SetDescription("Energy used since the driver was loaded.")
+	m.data.SetUnit("J")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwEnergy) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwEnergy) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwEnergy) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwEnergy(cfg HwEnergyMetricConfig) metricHwEnergy {
+	m := metricHwEnergy{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwErrors struct {
+	data     pmetric.Metric       // data buffer for generated metric.
+	config   HwErrorsMetricConfig // metric config provided by user.
+	capacity int                  // max observed number of data points added to the metric.
+}
+
+// init fills hw.errors metric with initial data.
+func (m *metricHwErrors) init() {
+	m.data.SetName("hw.errors")
+	m.data.SetDescription("ECC errors since the driver was loaded.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwTypeAttributeValue string, errorTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	dp.Attributes().PutStr("error.type", errorTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwErrors(cfg HwErrorsMetricConfig) metricHwErrors {
+	m := metricHwErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuIo struct {
+	data     pmetric.Metric      // data buffer for generated metric.
+	config   HwGpuIoMetricConfig // metric config provided by user.
+	capacity int                 // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.io metric with initial data.
+func (m *metricHwGpuIo) init() {
+	m.data.SetName("hw.gpu.io")
+	m.data.SetDescription("Data carried by PCIe since the collector attached. Polls the driver ten times a second.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, networkIoDirectionAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuIo(cfg HwGpuIoMetricConfig) metricHwGpuIo {
+	m := metricHwGpuIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuMemoryLimit struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   HwGpuMemoryLimitMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.memory.limit metric with initial data.
+func (m *metricHwGpuMemoryLimit) init() {
+	m.data.SetName("hw.gpu.memory.limit")
+	m.data.SetDescription("The device's memory.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuMemoryLimit) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuMemoryLimit) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuMemoryLimit) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuMemoryLimit(cfg HwGpuMemoryLimitMetricConfig) metricHwGpuMemoryLimit {
+	m := metricHwGpuMemoryLimit{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuMemoryUsage struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   HwGpuMemoryUsageMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.memory.usage metric with initial data.
+func (m *metricHwGpuMemoryUsage) init() {
+	m.data.SetName("hw.gpu.memory.usage")
+	m.data.SetDescription("Memory in use.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuMemoryUsage) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuMemoryUsage) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuMemoryUsage) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuMemoryUsage(cfg HwGpuMemoryUsageMetricConfig) metricHwGpuMemoryUsage {
+	m := metricHwGpuMemoryUsage{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuMemoryUtilization struct {
+	data     pmetric.Metric                     // data buffer for generated metric.
+	config   HwGpuMemoryUtilizationMetricConfig // metric config provided by user.
+	capacity int                                // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.memory.utilization metric with initial data.
+func (m *metricHwGpuMemoryUtilization) init() {
+	m.data.SetName("hw.gpu.memory.utilization")
+	m.data.SetDescription("Memory in use as a share of the device's.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuMemoryUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuMemoryUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuMemoryUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuMemoryUtilization(cfg HwGpuMemoryUtilizationMetricConfig) metricHwGpuMemoryUtilization {
+	m := metricHwGpuMemoryUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwGpuUtilization struct {
+	data     pmetric.Metric               // data buffer for generated metric.
+	config   HwGpuUtilizationMetricConfig // metric config provided by user.
+	capacity int                          // max observed number of data points added to the metric.
+}
+
+// init fills hw.gpu.utilization metric with initial data.
+func (m *metricHwGpuUtilization) init() {
+	m.data.SetName("hw.gpu.utilization")
+	m.data.SetDescription("Share of the time since the last scrape in which the engine was busy.")
+	m.data.SetUnit("1")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwGpuUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwGpuTaskAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.gpu.task", hwGpuTaskAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwGpuUtilization) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwGpuUtilization) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwGpuUtilization(cfg HwGpuUtilizationMetricConfig) metricHwGpuUtilization {
+	m := metricHwGpuUtilization{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwPower struct {
+	data     pmetric.Metric      // data buffer for generated metric.
+	config   HwPowerMetricConfig // metric config provided by user.
+	capacity int                 // max observed number of data points added to the metric.
+}
+
+// init fills hw.power metric with initial data.
+func (m *metricHwPower) init() {
+	m.data.SetName("hw.power")
+	m.data.SetDescription("Present power draw.")
+	m.data.SetUnit("W")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwPower) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwPower) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwPower) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwPower(cfg HwPowerMetricConfig) metricHwPower {
+	m := metricHwPower{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwStatus struct {
+	data     pmetric.Metric       // data buffer for generated metric.
+	config   HwStatusMetricConfig // metric config provided by user.
+	capacity int                  // max observed number of data points added to the metric.
+}
+
+// init fills hw.status metric with initial data.
+func (m *metricHwStatus) init() {
+	m.data.SetName("hw.status")
+	m.data.SetDescription("1 for the device's present state, and 0 for the others.")
+	m.data.SetUnit("1")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwStatus) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwTypeAttributeValue string, hwStateAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.type", hwTypeAttributeValue)
+	dp.Attributes().PutStr("hw.state", hwStateAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwStatus) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwStatus) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwStatus(cfg HwStatusMetricConfig) metricHwStatus {
+	m := metricHwStatus{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHwTemperature struct {
+	data     pmetric.Metric            // data buffer for generated metric.
+	config   HwTemperatureMetricConfig // metric config provided by user.
+	capacity int                       // max observed number of data points added to the metric.
+}
+
+// init fills hw.temperature metric with initial data.
+func (m *metricHwTemperature) init() {
+	m.data.SetName("hw.temperature")
+	m.data.SetDescription("Present temperature.")
+	m.data.SetUnit("Cel")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHwTemperature) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwSensorLocationAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("hw.id", hwIDAttributeValue)
+	dp.Attributes().PutStr("hw.sensor_location", hwSensorLocationAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHwTemperature) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHwTemperature) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHwTemperature(cfg HwTemperatureMetricConfig) metricHwTemperature {
+	m := metricHwTemperature{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
-	config                                  MetricsBuilderConfig // config of the metrics builder.
-	startTime                               pcommon.Timestamp    // start time that will be applied to all recorded data points.
-	metricsCapacity                         int                  // maximum observed number of metrics per resource.
-	metricsBuffer                           pmetric.Metrics      // accumulates metrics data before emitting.
-	buildInfo                               component.BuildInfo  // contains version information.
-	resourceAttributeIncludeFilter          map[string]filter.Filter
-	resourceAttributeExcludeFilter          map[string]filter.Filter
-	metricContainerCPUTime                  metricContainerCPUTime
-	metricContainerCPUUsage                 metricContainerCPUUsage
-	metricContainerMemoryRss                metricContainerMemoryRss
-	metricContainerMemoryUsage              metricContainerMemoryUsage
-	metricContainerMemoryWorkingSet         metricContainerMemoryWorkingSet
-	metricHeadroomContainerAllocated        metricHeadroomContainerAllocated
-	metricHeadroomContainerCPUThrottledTime metricHeadroomContainerCPUThrottledTime
-	metricHeadroomContainerCPUUtilization   metricHeadroomContainerCPUUtilization
-	metricHeadroomContainerCPUVcores        metricHeadroomContainerCPUVcores
-	metricHeadroomContainerLimit            metricHeadroomContainerLimit
-	metricHeadroomContainerOomKills         metricHeadroomContainerOomKills
-	metricHeadroomContainerPressureTime     metricHeadroomContainerPressureTime
-	metricHeadroomNodeAllocatable           metricHeadroomNodeAllocatable
-	metricHeadroomNodeAllocated             metricHeadroomNodeAllocated
-	metricHeadroomNodeCapacity              metricHeadroomNodeCapacity
-	metricHeadroomNodeContainers            metricHeadroomNodeContainers
-	metricHeadroomNodeOomKills              metricHeadroomNodeOomKills
-	metricHeadroomNodeSystemUsed            metricHeadroomNodeSystemUsed
-	metricHeadroomNodeUsed                  metricHeadroomNodeUsed
-	metricHeadroomNodeUtilization           metricHeadroomNodeUtilization
-	metricHeadroomSourceStatus              metricHeadroomSourceStatus
+	config                                      MetricsBuilderConfig // config of the metrics builder.
+	startTime                                   pcommon.Timestamp    // start time that will be applied to all recorded data points.
+	metricsCapacity                             int                  // maximum observed number of metrics per resource.
+	metricsBuffer                               pmetric.Metrics      // accumulates metrics data before emitting.
+	buildInfo                                   component.BuildInfo  // contains version information.
+	resourceAttributeIncludeFilter              map[string]filter.Filter
+	resourceAttributeExcludeFilter              map[string]filter.Filter
+	metricContainerCPUTime                      metricContainerCPUTime
+	metricContainerCPUUsage                     metricContainerCPUUsage
+	metricContainerMemoryRss                    metricContainerMemoryRss
+	metricContainerMemoryUsage                  metricContainerMemoryUsage
+	metricContainerMemoryWorkingSet             metricContainerMemoryWorkingSet
+	metricHeadroomContainerAllocated            metricHeadroomContainerAllocated
+	metricHeadroomContainerCPUThrottledTime     metricHeadroomContainerCPUThrottledTime
+	metricHeadroomContainerCPUUtilization       metricHeadroomContainerCPUUtilization
+	metricHeadroomContainerCPUVcores            metricHeadroomContainerCPUVcores
+	metricHeadroomContainerGpuMemoryUsage       metricHeadroomContainerGpuMemoryUsage
+	metricHeadroomContainerGpuUtilization       metricHeadroomContainerGpuUtilization
+	metricHeadroomContainerLimit                metricHeadroomContainerLimit
+	metricHeadroomContainerOomKills             metricHeadroomContainerOomKills
+	metricHeadroomContainerPressureTime         metricHeadroomContainerPressureTime
+	metricHeadroomGpuClockFrequency             metricHeadroomGpuClockFrequency
+	metricHeadroomGpuInfo                       metricHeadroomGpuInfo
+	metricHeadroomGpuMemoryBandwidthUtilization metricHeadroomGpuMemoryBandwidthUtilization
+	metricHeadroomGpuMemoryBusy                 metricHeadroomGpuMemoryBusy
+	metricHeadroomGpuMemoryReserved             metricHeadroomGpuMemoryReserved
+	metricHeadroomGpuNvlinkIo                   metricHeadroomGpuNvlinkIo
+	metricHeadroomGpuPcieReplays                metricHeadroomGpuPcieReplays
+	metricHeadroomGpuPowerLimit                 metricHeadroomGpuPowerLimit
+	metricHeadroomGpuRemappedRows               metricHeadroomGpuRemappedRows
+	metricHeadroomGpuSmOccupancy                metricHeadroomGpuSmOccupancy
+	metricHeadroomGpuSmUtilization              metricHeadroomGpuSmUtilization
+	metricHeadroomGpuTensorUtilization          metricHeadroomGpuTensorUtilization
+	metricHeadroomGpuThrottledTime              metricHeadroomGpuThrottledTime
+	metricHeadroomGpuXids                       metricHeadroomGpuXids
+	metricHeadroomNodeAllocatable               metricHeadroomNodeAllocatable
+	metricHeadroomNodeAllocated                 metricHeadroomNodeAllocated
+	metricHeadroomNodeCapacity                  metricHeadroomNodeCapacity
+	metricHeadroomNodeContainers                metricHeadroomNodeContainers
+	metricHeadroomNodeOomKills                  metricHeadroomNodeOomKills
+	metricHeadroomNodeSystemUsed                metricHeadroomNodeSystemUsed
+	metricHeadroomNodeUsed                      metricHeadroomNodeUsed
+	metricHeadroomNodeUtilization               metricHeadroomNodeUtilization
+	metricHeadroomSourceStatus                  metricHeadroomSourceStatus
+	metricHwEnergy                              metricHwEnergy
+	metricHwErrors                              metricHwErrors
+	metricHwGpuIo                               metricHwGpuIo
+	metricHwGpuMemoryLimit                      metricHwGpuMemoryLimit
+	metricHwGpuMemoryUsage                      metricHwGpuMemoryUsage
+	metricHwGpuMemoryUtilization                metricHwGpuMemoryUtilization
+	metricHwGpuUtilization                      metricHwGpuUtilization
+	metricHwPower                               metricHwPower
+	metricHwStatus                              metricHwStatus
+	metricHwTemperature                         metricHwTemperature
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -1376,33 +3288,59 @@ func WithStartTime(startTime pcommon.Timestamp) MetricBuilderOption {
 }
 func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, options ...MetricBuilderOption) *MetricsBuilder {
 	mb := &MetricsBuilder{
-		config:                                  mbc,
-		startTime:                               pcommon.NewTimestampFromTime(time.Now()),
-		metricsBuffer:                           pmetric.NewMetrics(),
-		buildInfo:                               settings.BuildInfo,
-		metricContainerCPUTime:                  newMetricContainerCPUTime(mbc.Metrics.ContainerCPUTime),
-		metricContainerCPUUsage:                 newMetricContainerCPUUsage(mbc.Metrics.ContainerCPUUsage),
-		metricContainerMemoryRss:                newMetricContainerMemoryRss(mbc.Metrics.ContainerMemoryRss),
-		metricContainerMemoryUsage:              newMetricContainerMemoryUsage(mbc.Metrics.ContainerMemoryUsage),
-		metricContainerMemoryWorkingSet:         newMetricContainerMemoryWorkingSet(mbc.Metrics.ContainerMemoryWorkingSet),
-		metricHeadroomContainerAllocated:        newMetricHeadroomContainerAllocated(mbc.Metrics.HeadroomContainerAllocated),
-		metricHeadroomContainerCPUThrottledTime: newMetricHeadroomContainerCPUThrottledTime(mbc.Metrics.HeadroomContainerCPUThrottledTime),
-		metricHeadroomContainerCPUUtilization:   newMetricHeadroomContainerCPUUtilization(mbc.Metrics.HeadroomContainerCPUUtilization),
-		metricHeadroomContainerCPUVcores:        newMetricHeadroomContainerCPUVcores(mbc.Metrics.HeadroomContainerCPUVcores),
-		metricHeadroomContainerLimit:            newMetricHeadroomContainerLimit(mbc.Metrics.HeadroomContainerLimit),
-		metricHeadroomContainerOomKills:         newMetricHeadroomContainerOomKills(mbc.Metrics.HeadroomContainerOomKills),
-		metricHeadroomContainerPressureTime:     newMetricHeadroomContainerPressureTime(mbc.Metrics.HeadroomContainerPressureTime),
-		metricHeadroomNodeAllocatable:           newMetricHeadroomNodeAllocatable(mbc.Metrics.HeadroomNodeAllocatable),
-		metricHeadroomNodeAllocated:             newMetricHeadroomNodeAllocated(mbc.Metrics.HeadroomNodeAllocated),
-		metricHeadroomNodeCapacity:              newMetricHeadroomNodeCapacity(mbc.Metrics.HeadroomNodeCapacity),
-		metricHeadroomNodeContainers:            newMetricHeadroomNodeContainers(mbc.Metrics.HeadroomNodeContainers),
-		metricHeadroomNodeOomKills:              newMetricHeadroomNodeOomKills(mbc.Metrics.HeadroomNodeOomKills),
-		metricHeadroomNodeSystemUsed:            newMetricHeadroomNodeSystemUsed(mbc.Metrics.HeadroomNodeSystemUsed),
-		metricHeadroomNodeUsed:                  newMetricHeadroomNodeUsed(mbc.Metrics.HeadroomNodeUsed),
-		metricHeadroomNodeUtilization:           newMetricHeadroomNodeUtilization(mbc.Metrics.HeadroomNodeUtilization),
-		metricHeadroomSourceStatus:              newMetricHeadroomSourceStatus(mbc.Metrics.HeadroomSourceStatus),
-		resourceAttributeIncludeFilter:          make(map[string]filter.Filter),
-		resourceAttributeExcludeFilter:          make(map[string]filter.Filter),
+		config:                                      mbc,
+		startTime:                                   pcommon.NewTimestampFromTime(time.Now()),
+		metricsBuffer:                               pmetric.NewMetrics(),
+		buildInfo:                                   settings.BuildInfo,
+		metricContainerCPUTime:                      newMetricContainerCPUTime(mbc.Metrics.ContainerCPUTime),
+		metricContainerCPUUsage:                     newMetricContainerCPUUsage(mbc.Metrics.ContainerCPUUsage),
+		metricContainerMemoryRss:                    newMetricContainerMemoryRss(mbc.Metrics.ContainerMemoryRss),
+		metricContainerMemoryUsage:                  newMetricContainerMemoryUsage(mbc.Metrics.ContainerMemoryUsage),
+		metricContainerMemoryWorkingSet:             newMetricContainerMemoryWorkingSet(mbc.Metrics.ContainerMemoryWorkingSet),
+		metricHeadroomContainerAllocated:            newMetricHeadroomContainerAllocated(mbc.Metrics.HeadroomContainerAllocated),
+		metricHeadroomContainerCPUThrottledTime:     newMetricHeadroomContainerCPUThrottledTime(mbc.Metrics.HeadroomContainerCPUThrottledTime),
+		metricHeadroomContainerCPUUtilization:       newMetricHeadroomContainerCPUUtilization(mbc.Metrics.HeadroomContainerCPUUtilization),
+		metricHeadroomContainerCPUVcores:            newMetricHeadroomContainerCPUVcores(mbc.Metrics.HeadroomContainerCPUVcores),
+		metricHeadroomContainerGpuMemoryUsage:       newMetricHeadroomContainerGpuMemoryUsage(mbc.Metrics.HeadroomContainerGpuMemoryUsage),
+		metricHeadroomContainerGpuUtilization:       newMetricHeadroomContainerGpuUtilization(mbc.Metrics.HeadroomContainerGpuUtilization),
+		metricHeadroomContainerLimit:                newMetricHeadroomContainerLimit(mbc.Metrics.HeadroomContainerLimit),
+		metricHeadroomContainerOomKills:             newMetricHeadroomContainerOomKills(mbc.Metrics.HeadroomContainerOomKills),
+		metricHeadroomContainerPressureTime:         newMetricHeadroomContainerPressureTime(mbc.Metrics.HeadroomContainerPressureTime),
+		metricHeadroomGpuClockFrequency:             newMetricHeadroomGpuClockFrequency(mbc.Metrics.HeadroomGpuClockFrequency),
+		metricHeadroomGpuInfo:                       newMetricHeadroomGpuInfo(mbc.Metrics.HeadroomGpuInfo),
+		metricHeadroomGpuMemoryBandwidthUtilization: newMetricHeadroomGpuMemoryBandwidthUtilization(mbc.Metrics.HeadroomGpuMemoryBandwidthUtilization),
+		metricHeadroomGpuMemoryBusy:                 newMetricHeadroomGpuMemoryBusy(mbc.Metrics.HeadroomGpuMemoryBusy),
+		metricHeadroomGpuMemoryReserved:             newMetricHeadroomGpuMemoryReserved(mbc.Metrics.HeadroomGpuMemoryReserved),
+		metricHeadroomGpuNvlinkIo:                   newMetricHeadroomGpuNvlinkIo(mbc.Metrics.HeadroomGpuNvlinkIo),
+		metricHeadroomGpuPcieReplays:                newMetricHeadroomGpuPcieReplays(mbc.Metrics.HeadroomGpuPcieReplays),
+		metricHeadroomGpuPowerLimit:                 newMetricHeadroomGpuPowerLimit(mbc.Metrics.HeadroomGpuPowerLimit),
+		metricHeadroomGpuRemappedRows:               newMetricHeadroomGpuRemappedRows(mbc.Metrics.HeadroomGpuRemappedRows),
+		metricHeadroomGpuSmOccupancy:                newMetricHeadroomGpuSmOccupancy(mbc.Metrics.HeadroomGpuSmOccupancy),
+		metricHeadroomGpuSmUtilization:              newMetricHeadroomGpuSmUtilization(mbc.Metrics.HeadroomGpuSmUtilization),
+		metricHeadroomGpuTensorUtilization:          newMetricHeadroomGpuTensorUtilization(mbc.Metrics.HeadroomGpuTensorUtilization),
+		metricHeadroomGpuThrottledTime:              newMetricHeadroomGpuThrottledTime(mbc.Metrics.HeadroomGpuThrottledTime),
+		metricHeadroomGpuXids:                       newMetricHeadroomGpuXids(mbc.Metrics.HeadroomGpuXids),
+		metricHeadroomNodeAllocatable:               newMetricHeadroomNodeAllocatable(mbc.Metrics.HeadroomNodeAllocatable),
+		metricHeadroomNodeAllocated:                 newMetricHeadroomNodeAllocated(mbc.Metrics.HeadroomNodeAllocated),
+		metricHeadroomNodeCapacity:                  newMetricHeadroomNodeCapacity(mbc.Metrics.HeadroomNodeCapacity),
+		metricHeadroomNodeContainers:                newMetricHeadroomNodeContainers(mbc.Metrics.HeadroomNodeContainers),
+		metricHeadroomNodeOomKills:                  newMetricHeadroomNodeOomKills(mbc.Metrics.HeadroomNodeOomKills),
+		metricHeadroomNodeSystemUsed:                newMetricHeadroomNodeSystemUsed(mbc.Metrics.HeadroomNodeSystemUsed),
+		metricHeadroomNodeUsed:                      newMetricHeadroomNodeUsed(mbc.Metrics.HeadroomNodeUsed),
+		metricHeadroomNodeUtilization:               newMetricHeadroomNodeUtilization(mbc.Metrics.HeadroomNodeUtilization),
+		metricHeadroomSourceStatus:                  newMetricHeadroomSourceStatus(mbc.Metrics.HeadroomSourceStatus),
+		metricHwEnergy:                              newMetricHwEnergy(mbc.Metrics.HwEnergy),
+		metricHwErrors:                              newMetricHwErrors(mbc.Metrics.HwErrors),
+		metricHwGpuIo:                               newMetricHwGpuIo(mbc.Metrics.HwGpuIo),
+		metricHwGpuMemoryLimit:                      newMetricHwGpuMemoryLimit(mbc.Metrics.HwGpuMemoryLimit),
+		metricHwGpuMemoryUsage:                      newMetricHwGpuMemoryUsage(mbc.Metrics.HwGpuMemoryUsage),
+		metricHwGpuMemoryUtilization:                newMetricHwGpuMemoryUtilization(mbc.Metrics.HwGpuMemoryUtilization),
+		metricHwGpuUtilization:                      newMetricHwGpuUtilization(mbc.Metrics.HwGpuUtilization),
+		metricHwPower:                               newMetricHwPower(mbc.Metrics.HwPower),
+		metricHwStatus:                              newMetricHwStatus(mbc.Metrics.HwStatus),
+		metricHwTemperature:                         newMetricHwTemperature(mbc.Metrics.HwTemperature),
+		resourceAttributeIncludeFilter:              make(map[string]filter.Filter),
+		resourceAttributeExcludeFilter:              make(map[string]filter.Filter),
 	}
 	if mbc.ResourceAttributes.ContainerID.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["container.id"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerID.MetricsInclude)
@@ -1608,9 +3546,25 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHeadroomContainerCPUThrottledTime.emit(ils.Metrics())
 	mb.metricHeadroomContainerCPUUtilization.emit(ils.Metrics())
 	mb.metricHeadroomContainerCPUVcores.emit(ils.Metrics())
+	mb.metricHeadroomContainerGpuMemoryUsage.emit(ils.Metrics())
+	mb.metricHeadroomContainerGpuUtilization.emit(ils.Metrics())
 	mb.metricHeadroomContainerLimit.emit(ils.Metrics())
 	mb.metricHeadroomContainerOomKills.emit(ils.Metrics())
 	mb.metricHeadroomContainerPressureTime.emit(ils.Metrics())
+	mb.metricHeadroomGpuClockFrequency.emit(ils.Metrics())
+	mb.metricHeadroomGpuInfo.emit(ils.Metrics())
+	mb.metricHeadroomGpuMemoryBandwidthUtilization.emit(ils.Metrics())
+	mb.metricHeadroomGpuMemoryBusy.emit(ils.Metrics())
+	mb.metricHeadroomGpuMemoryReserved.emit(ils.Metrics())
+	mb.metricHeadroomGpuNvlinkIo.emit(ils.Metrics())
+	mb.metricHeadroomGpuPcieReplays.emit(ils.Metrics())
+	mb.metricHeadroomGpuPowerLimit.emit(ils.Metrics())
+	mb.metricHeadroomGpuRemappedRows.emit(ils.Metrics())
+	mb.metricHeadroomGpuSmOccupancy.emit(ils.Metrics())
+	mb.metricHeadroomGpuSmUtilization.emit(ils.Metrics())
+	mb.metricHeadroomGpuTensorUtilization.emit(ils.Metrics())
+	mb.metricHeadroomGpuThrottledTime.emit(ils.Metrics())
+	mb.metricHeadroomGpuXids.emit(ils.Metrics())
 	mb.metricHeadroomNodeAllocatable.emit(ils.Metrics())
 	mb.metricHeadroomNodeAllocated.emit(ils.Metrics())
 	mb.metricHeadroomNodeCapacity.emit(ils.Metrics())
@@ -1620,6 +3574,16 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHeadroomNodeUsed.emit(ils.Metrics())
 	mb.metricHeadroomNodeUtilization.emit(ils.Metrics())
 	mb.metricHeadroomSourceStatus.emit(ils.Metrics())
+	mb.metricHwEnergy.emit(ils.Metrics())
+	mb.metricHwErrors.emit(ils.Metrics())
+	mb.metricHwGpuIo.emit(ils.Metrics())
+	mb.metricHwGpuMemoryLimit.emit(ils.Metrics())
+	mb.metricHwGpuMemoryUsage.emit(ils.Metrics())
+	mb.metricHwGpuMemoryUtilization.emit(ils.Metrics())
+	mb.metricHwGpuUtilization.emit(ils.Metrics())
+	mb.metricHwPower.emit(ils.Metrics())
+	mb.metricHwStatus.emit(ils.Metrics())
+	mb.metricHwTemperature.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -1696,6 +3660,16 @@ func (mb *MetricsBuilder) RecordHeadroomContainerCPUVcoresDataPoint(ts pcommon.T
 	mb.metricHeadroomContainerCPUVcores.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordHeadroomContainerGpuMemoryUsageDataPoint adds a data point to headroom.container.gpu.memory.usage metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerGpuMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomContainerGpuMemoryUsage.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomContainerGpuUtilizationDataPoint adds a data point to headroom.container.gpu.utilization metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerGpuUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomContainerGpuUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
 // RecordHeadroomContainerLimitDataPoint adds a data point to headroom.container.limit metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerLimitDataPoint(ts pcommon.Timestamp, val float64, headroomResourceTypeAttributeValue string) {
 	mb.metricHeadroomContainerLimit.recordDataPoint(mb.startTime, ts, val, headroomResourceTypeAttributeValue)
@@ -1709,6 +3683,76 @@ func (mb *MetricsBuilder) RecordHeadroomContainerOomKillsDataPoint(ts pcommon.Ti
 // RecordHeadroomContainerPressureTimeDataPoint adds a data point to headroom.container.pressure.time metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerPressureTimeDataPoint(ts pcommon.Timestamp, val float64, headroomResourceTypeAttributeValue string, headroomPressureKindAttributeValue AttributeHeadroomPressureKind) {
 	mb.metricHeadroomContainerPressureTime.recordDataPoint(mb.startTime, ts, val, headroomResourceTypeAttributeValue, headroomPressureKindAttributeValue.String())
+}
+
+// RecordHeadroomGpuClockFrequencyDataPoint adds a data point to headroom.gpu.clock.frequency metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuClockFrequencyDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, headroomGpuClockDomainAttributeValue AttributeHeadroomGpuClockDomain, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuClockFrequency.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, headroomGpuClockDomainAttributeValue.String(), options...)
+}
+
+// RecordHeadroomGpuInfoDataPoint adds a data point to headroom.gpu.info metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuInfoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwVendorAttributeValue string, headroomGpuIndexAttributeValue int64, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuInfo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwVendorAttributeValue, headroomGpuIndexAttributeValue, options...)
+}
+
+// RecordHeadroomGpuMemoryBandwidthUtilizationDataPoint adds a data point to headroom.gpu.memory.bandwidth.utilization metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuMemoryBandwidthUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuMemoryBandwidthUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuMemoryBusyDataPoint adds a data point to headroom.gpu.memory.busy metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuMemoryBusyDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuMemoryBusy.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuMemoryReservedDataPoint adds a data point to headroom.gpu.memory.reserved metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuMemoryReservedDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuMemoryReserved.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuNvlinkIoDataPoint adds a data point to headroom.gpu.nvlink.io metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuNvlinkIoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuNvlinkIo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, networkIoDirectionAttributeValue.String(), options...)
+}
+
+// RecordHeadroomGpuPcieReplaysDataPoint adds a data point to headroom.gpu.pcie.replays metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuPcieReplaysDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuPcieReplays.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuPowerLimitDataPoint adds a data point to headroom.gpu.power.limit metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuPowerLimitDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuPowerLimit.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuRemappedRowsDataPoint adds a data point to headroom.gpu.remapped_rows metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuRemappedRowsDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, errorTypeAttributeValue AttributeErrorType, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuRemappedRows.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, errorTypeAttributeValue.String(), options...)
+}
+
+// RecordHeadroomGpuSmOccupancyDataPoint adds a data point to headroom.gpu.sm.occupancy metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuSmOccupancyDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuSmOccupancy.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuSmUtilizationDataPoint adds a data point to headroom.gpu.sm.utilization metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuSmUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuSmUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuTensorUtilizationDataPoint adds a data point to headroom.gpu.tensor.utilization metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuTensorUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuTensorUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHeadroomGpuThrottledTimeDataPoint adds a data point to headroom.gpu.throttled.time metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuThrottledTimeDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, headroomGpuThrottleReasonAttributeValue AttributeHeadroomGpuThrottleReason, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuThrottledTime.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, headroomGpuThrottleReasonAttributeValue.String(), options...)
+}
+
+// RecordHeadroomGpuXidsDataPoint adds a data point to headroom.gpu.xids metric.
+func (mb *MetricsBuilder) RecordHeadroomGpuXidsDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, headroomGpuXidAttributeValue int64, options ...MetricAttributeOption) {
+	mb.metricHeadroomGpuXids.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, headroomGpuXidAttributeValue, options...)
 }
 
 // RecordHeadroomNodeAllocatableDataPoint adds a data point to headroom.node.allocatable metric.
@@ -1754,6 +3798,56 @@ func (mb *MetricsBuilder) RecordHeadroomNodeUtilizationDataPoint(ts pcommon.Time
 // RecordHeadroomSourceStatusDataPoint adds a data point to headroom.source.status metric.
 func (mb *MetricsBuilder) RecordHeadroomSourceStatusDataPoint(ts pcommon.Timestamp, val int64, headroomSourceNameAttributeValue string, headroomSourceStateAttributeValue AttributeHeadroomSourceState, headroomSourceRemedyAttributeValue string) {
 	mb.metricHeadroomSourceStatus.recordDataPoint(mb.startTime, ts, val, headroomSourceNameAttributeValue, headroomSourceStateAttributeValue.String(), headroomSourceRemedyAttributeValue)
+}
+
+// RecordHwEnergyDataPoint adds a data point to hw.energy metric.
+func (mb *MetricsBuilder) RecordHwEnergyDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, options ...MetricAttributeOption) {
+	mb.metricHwEnergy.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwTypeAttributeValue.String(), options...)
+}
+
+// RecordHwErrorsDataPoint adds a data point to hw.errors metric.
+func (mb *MetricsBuilder) RecordHwErrorsDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, errorTypeAttributeValue AttributeErrorType, options ...MetricAttributeOption) {
+	mb.metricHwErrors.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwTypeAttributeValue.String(), errorTypeAttributeValue.String(), options...)
+}
+
+// RecordHwGpuIoDataPoint adds a data point to hw.gpu.io metric.
+func (mb *MetricsBuilder) RecordHwGpuIoDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection, options ...MetricAttributeOption) {
+	mb.metricHwGpuIo.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, networkIoDirectionAttributeValue.String(), options...)
+}
+
+// RecordHwGpuMemoryLimitDataPoint adds a data point to hw.gpu.memory.limit metric.
+func (mb *MetricsBuilder) RecordHwGpuMemoryLimitDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwGpuMemoryLimit.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHwGpuMemoryUsageDataPoint adds a data point to hw.gpu.memory.usage metric.
+func (mb *MetricsBuilder) RecordHwGpuMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwGpuMemoryUsage.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHwGpuMemoryUtilizationDataPoint adds a data point to hw.gpu.memory.utilization metric.
+func (mb *MetricsBuilder) RecordHwGpuMemoryUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHwGpuMemoryUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
+}
+
+// RecordHwGpuUtilizationDataPoint adds a data point to hw.gpu.utilization metric.
+func (mb *MetricsBuilder) RecordHwGpuUtilizationDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwGpuTaskAttributeValue AttributeHwGpuTask, options ...MetricAttributeOption) {
+	mb.metricHwGpuUtilization.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwGpuTaskAttributeValue.String(), options...)
+}
+
+// RecordHwPowerDataPoint adds a data point to hw.power metric.
+func (mb *MetricsBuilder) RecordHwPowerDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, options ...MetricAttributeOption) {
+	mb.metricHwPower.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwTypeAttributeValue.String(), options...)
+}
+
+// RecordHwStatusDataPoint adds a data point to hw.status metric.
+func (mb *MetricsBuilder) RecordHwStatusDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, hwTypeAttributeValue AttributeHwType, hwStateAttributeValue AttributeHwState, options ...MetricAttributeOption) {
+	mb.metricHwStatus.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwTypeAttributeValue.String(), hwStateAttributeValue.String(), options...)
+}
+
+// RecordHwTemperatureDataPoint adds a data point to hw.temperature metric.
+func (mb *MetricsBuilder) RecordHwTemperatureDataPoint(ts pcommon.Timestamp, val float64, hwIDAttributeValue string, hwSensorLocationAttributeValue AttributeHwSensorLocation, options ...MetricAttributeOption) {
+	mb.metricHwTemperature.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, hwSensorLocationAttributeValue.String(), options...)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

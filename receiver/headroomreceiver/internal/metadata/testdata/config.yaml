@@ -19,11 +19,43 @@ all_set:
       enabled: true
     headroom.container.cpu.vcores:
       enabled: true
+    headroom.container.gpu.memory.usage:
+      enabled: true
+    headroom.container.gpu.utilization:
+      enabled: true
     headroom.container.limit:
       enabled: true
     headroom.container.oom_kills:
       enabled: true
     headroom.container.pressure.time:
+      enabled: true
+    headroom.gpu.clock.frequency:
+      enabled: true
+    headroom.gpu.info:
+      enabled: true
+    headroom.gpu.memory.bandwidth.utilization:
+      enabled: true
+    headroom.gpu.memory.busy:
+      enabled: true
+    headroom.gpu.memory.reserved:
+      enabled: true
+    headroom.gpu.nvlink.io:
+      enabled: true
+    headroom.gpu.pcie.replays:
+      enabled: true
+    headroom.gpu.power.limit:
+      enabled: true
+    headroom.gpu.remapped_rows:
+      enabled: true
+    headroom.gpu.sm.occupancy:
+      enabled: true
+    headroom.gpu.sm.utilization:
+      enabled: true
+    headroom.gpu.tensor.utilization:
+      enabled: true
+    headroom.gpu.throttled.time:
+      enabled: true
+    headroom.gpu.xids:
       enabled: true
     headroom.node.allocatable:
       enabled: true
@@ -42,6 +74,26 @@ all_set:
     headroom.node.utilization:
       enabled: true
     headroom.source.status:
+      enabled: true
+    hw.energy:
+      enabled: true
+    hw.errors:
+      enabled: true
+    hw.gpu.io:
+      enabled: true
+    hw.gpu.memory.limit:
+      enabled: true
+    hw.gpu.memory.usage:
+      enabled: true
+    hw.gpu.memory.utilization:
+      enabled: true
+    hw.gpu.utilization:
+      enabled: true
+    hw.power:
+      enabled: true
+    hw.status:
+      enabled: true
+    hw.temperature:
       enabled: true
   resource_attributes:
     container.id:
@@ -106,11 +158,43 @@ none_set:
       enabled: false
     headroom.container.cpu.vcores:
       enabled: false
+    headroom.container.gpu.memory.usage:
+      enabled: false
+    headroom.container.gpu.utilization:
+      enabled: false
     headroom.container.limit:
       enabled: false
     headroom.container.oom_kills:
       enabled: false
     headroom.container.pressure.time:
+      enabled: false
+    headroom.gpu.clock.frequency:
+      enabled: false
+    headroom.gpu.info:
+      enabled: false
+    headroom.gpu.memory.bandwidth.utilization:
+      enabled: false
+    headroom.gpu.memory.busy:
+      enabled: false
+    headroom.gpu.memory.reserved:
+      enabled: false
+    headroom.gpu.nvlink.io:
+      enabled: false
+    headroom.gpu.pcie.replays:
+      enabled: false
+    headroom.gpu.power.limit:
+      enabled: false
+    headroom.gpu.remapped_rows:
+      enabled: false
+    headroom.gpu.sm.occupancy:
+      enabled: false
+    headroom.gpu.sm.utilization:
+      enabled: false
+    headroom.gpu.tensor.utilization:
+      enabled: false
+    headroom.gpu.throttled.time:
+      enabled: false
+    headroom.gpu.xids:
       enabled: false
     headroom.node.allocatable:
       enabled: false
@@ -129,6 +213,26 @@ none_set:
     headroom.node.utilization:
       enabled: false
     headroom.source.status:
+      enabled: false
+    hw.energy:
+      enabled: false
+    hw.errors:
+      enabled: false
+    hw.gpu.io:
+      enabled: false
+    hw.gpu.memory.limit:
+      enabled: false
+    hw.gpu.memory.usage:
+      enabled: false
+    hw.gpu.memory.utilization:
+      enabled: false
+    hw.gpu.utilization:
+      enabled: false
+    hw.power:
+      enabled: false
+    hw.status:
+      enabled: false
+    hw.temperature:
       enabled: false
   resource_attributes:
     container.id:

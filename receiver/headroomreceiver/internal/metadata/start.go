@@ -1,0 +1,16 @@
+// Package metadata builds the receiver's points. All of it but this file is generated from metadata.yaml.
+package metadata
+
+import (
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+)
+
+// WithPointStart gives one point its own start time, where the generated options can set only a whole resource's.
+func WithPointStart(start time.Time) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.SetStartTimestamp(min(pcommon.NewTimestampFromTime(start), dp.Timestamp()))
+	})
+}
