@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,ocb,yarn,runtimes,endurance,browser,backends,rollout
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,browser,backends,rollout
 
 each = for m in $(MODULES); do [ ! -d $$m ] || (cd $$m && $(1)) || exit 1; done
 suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(TESTFLAGS) ./$(1)/...

@@ -38,7 +38,13 @@ type bounds struct {
 	quota, cpuset, memory bound
 }
 
-func (t *Tree) limits(scope Scope, hostCPUs int) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
+// HostSize tells limits from settings that allow the whole host. 0 means unknown.
+type HostSize struct {
+	CPUs   int
+	Memory measure.Bytes
+}
+
+func (t *Tree) limits(scope Scope, host HostSize) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
 	innermost := scope.Group
 	if scope.Payload != nil {
 		innermost = scope.Payload
@@ -47,8 +53,12 @@ func (t *Tree) limits(scope Scope, hostCPUs int) (measure.Opt[measure.CPUs], mea
 	if scope.Cpuset != nil {
 		b.cpuset = t.boundsOf(scope.Cpuset).cpuset
 	}
-	if b.cpuset >= bound(hostCPUs) {
+	if b.cpuset >= bound(host.CPUs) {
 		b.cpuset = unlimited()
+	}
+	// A kubelet that reserves nothing limits all pods together to the host's memory.
+	if host.Memory > 0 && b.memory >= bound(host.Memory) && b.memory == t.boundsOf(scope.Group.Parent).memory {
+		b.memory = unlimited()
 	}
 	return known[measure.CPUs](min(b.quota, b.cpuset)), known[measure.Bytes](b.memory)
 }

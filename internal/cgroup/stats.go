@@ -47,14 +47,14 @@ type Pressure struct{ Some, Full measure.Opt[measure.Seconds] }
 // ErrVanished reports a group that was removed after the last Refresh.
 var ErrVanished = errors.New("the cgroup is gone")
 
-// Read fills s from a scope. A cpuset is a limit only if it is smaller than hostCPUs.
+// Read fills s from a scope.
 // After any error but ErrVanished, s holds all that the other files gave.
-func (t *Tree) Read(scope Scope, want Want, hostCPUs int, s *Stats) error {
+func (t *Tree) Read(scope Scope, want Want, host HostSize, s *Stats) error {
 	*s = Stats{}
 	t.problems = t.problems[:0]
 	g := scope.Group
 	if want.Limits {
-		s.CPULimit, s.MemoryLimit = t.limits(scope, hostCPUs)
+		s.CPULimit, s.MemoryLimit = t.limits(scope, host)
 	}
 	t.readMemory(g, s)
 	if want.OOMKills {
@@ -152,44 +152,6 @@ func (t *Tree) readMemory(g *Group, s *Stats) {
 	if inactive, ok := t.required(g, statFile, b, inactiveKey).Get(); ok && hasUsage {
 		s.WorkingSet = measure.Some(measure.Bytes(usage - min(inactive, usage)))
 	}
-}
-
-// oomTally sums OOM kills over a v1 subtree, where the kernel does not.
-type oomTally struct {
-	own     uint64 // as last read
-	retired uint64 // of descendants that are gone
-}
-
-func (g *Group) oomTotal() uint64 {
-	total := g.oomKills.own + g.oomKills.retired
-	for _, child := range g.Children {
-		total += child.oomTotal()
-	}
-	return total
-}
-
-func (t *Tree) oomKills(g *Group) measure.Opt[uint64] {
-	if t.pick(v1MemoryOOM, v2MemoryOOM) == v2MemoryOOM {
-		b, _ := t.read(g, v2MemoryOOM)
-		return t.optional(g, v2MemoryOOM, b, "oom_kill")
-	}
-	if !t.updateOOMKills(g) {
-		return measure.Opt[uint64]{}
-	}
-	return measure.Some(g.oomTotal())
-}
-
-// updateOOMKills reads a v1 subtree, and reports whether g itself has a count (Linux 4.13 and later).
-func (t *Tree) updateOOMKills(g *Group) bool {
-	b, _ := t.read(g, v1MemoryOOM)
-	kills, ok := t.optional(g, v1MemoryOOM, b, "oom_kill").Get()
-	if ok {
-		g.oomKills.own = kills
-	}
-	for _, child := range g.Children {
-		t.updateOOMKills(child)
-	}
-	return ok
 }
 
 func (t *Tree) pressure(g *Group, f file) Pressure {

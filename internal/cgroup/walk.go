@@ -139,7 +139,7 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 	case g.inodes:
 		return false
 	case inodes{}:
-		g.Parent.oomKills.retired += g.oomTotal()
+		g.retireOOMKills()
 		delete(g.Parent.byName, g.Name)
 		t.forget(g)
 		t.version++
@@ -150,13 +150,15 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 	for h, inode := range g.inodes {
 		replaced = replaced || (inode != 0 && inode != listed[h])
 	}
+	if h := t.indexOf[memory]; h != notMounted && g.inodes[h] != listed[h] {
+		g.retireOOMKills()
+	}
 	isNew, hadV1CPU := g.inodes == inodes{}, t.in(g, cpuacct)
 	g.inodes = listed
 	if replaced || !isNew && hadV1CPU != t.in(g, cpuacct) {
 		g.release()
 		g.Incarnation++
 		g.NotBefore, g.born = t.refreshed, t.refreshes
-		g.oomKills = oomTally{}
 	}
 	return false
 }

@@ -84,6 +84,12 @@ func (h *Host) Remove(name string) {
 	h.check(os.RemoveAll(filepath.Join(h.Root, name)))
 }
 
+// Rename moves a file or folder within the root.
+func (h *Host) Rename(from, to string) {
+	h.t.Helper()
+	h.check(os.Rename(filepath.Join(h.Root, from), filepath.Join(h.Root, to)))
+}
+
 func (h *Host) check(err error) {
 	h.t.Helper()
 	if err != nil {

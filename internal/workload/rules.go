@@ -77,7 +77,7 @@ func builtIn(parent, name string) Identity {
 		return Identity{Runtime: Nomad, ID: name}
 	case strings.HasPrefix(name, "lxc.payload."):
 		return Identity{Runtime: LXC, ID: strings.TrimPrefix(name, "lxc.payload.")}
-	case (parentName == "lxc" || parentName == "lxc.payload") && !isMonitor(name):
+	case parentName == "lxc" || parentName == "lxc.payload":
 		return Identity{Runtime: LXC, ID: name}
 	}
 	return Identity{}

@@ -75,7 +75,7 @@ func (s *cgroupSource) open() bool {
 }
 
 // read returns the containers that exist now, each with a new reading. The result is valid until the next call.
-func (s *cgroupSource) read(share account.CPUShare, booted time.Time, problems *problems) []*container {
+func (s *cgroupSource) read(size cgroup.HostSize, share account.CPUShare, booted time.Time, problems *problems) []*container {
 	first := s.tree == nil
 	if first && !s.open() {
 		return nil
@@ -96,7 +96,7 @@ func (s *cgroupSource) read(share account.CPUShare, booted time.Time, problems *
 			want = cgroup.Want{}
 		}
 		lastRead := c.stats.At
-		err := s.tree.Read(c.Scope, want, share.Host.Or(0), &c.stats)
+		err := s.tree.Read(c.Scope, want, size, &c.stats)
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
@@ -110,7 +110,7 @@ func (s *cgroupSource) read(share account.CPUShare, booted time.Time, problems *
 	}
 	if first {
 		s.set.Logger.Info("Reading cgroups", zap.String("mode", string(s.tree.Mode())), zap.String("root_path", s.root),
-			zap.Int("containers", len(s.containers)), zap.Int("cpus", share.Host.Or(0)))
+			zap.Int("containers", len(s.containers)), zap.Int("cpus", size.CPUs))
 	}
 	s.strays.check(s.tree, s.finder, s.set.Logger)
 	return s.containers

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/otel-headroom/headroom/internal/account"
+	"github.com/otel-headroom/headroom/internal/cgroup"
 	"github.com/otel-headroom/headroom/internal/host"
 	"github.com/otel-headroom/headroom/internal/measure"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
@@ -73,7 +74,7 @@ func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	}
 	s.booted = notAfter(s.booted, node.At)
 	share := s.cpuShare(node.CPUs)
-	containers := s.cgroups.read(share, s.booted, &problems)
+	containers := s.cgroups.read(cgroup.HostSize{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0)}, share, s.booted, &problems)
 	problems.add(s.gpus.wait(ctx, s.cgroups))
 	partition := s.lookups.describe(ctx, s.cgroups, s.gpus)
 

@@ -1,0 +1,52 @@
+package headroomreceiver
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestTheDocumentedSettingsLoad(t *testing.T) {
+	cfg, err := loadConfig(`
+collection_interval: 15s
+root_path: /
+partition: default
+cpu: {percentage: 50, vcores: 8}
+gpu: {library_path: libnvidia-ml.so.1}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cfg.CollectionInterval != 15*time.Second || cfg.CPU.Percentage != 50 || *cfg.CPU.VCores != 8 || !cfg.Metrics.ContainerCPUTime.Enabled {
+		t.Errorf("got %+v", cfg)
+	}
+}
+
+func TestWrongSettingsAreRefusedByName(t *testing.T) {
+	for settings, names := range map[string][]string{
+		"cpu: {percentage: 0}":         {"cpu.percentage"},
+		"cpu: {percentage: .nan}":      {"cpu.percentage"},
+		"cpu: {percentage: 50%}":       {"cpu.percentage"},
+		"cpu: {vcores: 0}":             {"cpu.vcores"},
+		"cpu: {vcores: .inf}":          {"cpu.vcores"},
+		"root_path: ''":                {"root_path"},
+		"root_path: config.go":         {"root_path", "config.go is not"},
+		"resources: {gpu: 1, '': 1}":   {"resources.gpu", "empty name"},
+		"metrics: {no.such: {}}":       {"no.such"},
+		"containers: {limit: 0}":       {"containers.limit"},
+		"containers: {include: ['']}":  {"containers.include[0]"},
+		"containers: {exclude: [web]}": {"containers.exclude[0]", "starts with a slash"},
+		`{collection_interval: 0s, root_path: /no/such, partition: " ", cpu: {percentage: 101, vcores: -1},
+		  resources: {fpga: -2}, containers: {patterns: [/ok, "/a)(b"]}}`: {
+			"collection_interval", "root_path", "partition", "cpu.percentage", "cpu.vcores", "resources.fpga", "containers.patterns[1]",
+		},
+		"{partiton: a, collection_interval: -1s, cpu: {vcore: 1, percentage: 200}}": {"partiton", "vcore", "cpu.percentage", "collection_interval"},
+	} {
+		_, err := loadConfig(strings.ReplaceAll(settings, "\t", " "))
+		for _, name := range names {
+			if err == nil || !strings.Contains(err.Error(), name) {
+				t.Errorf("%s: want an error that names %s, got: %v", settings, name, err)
+			}
+		}
+	}
+}

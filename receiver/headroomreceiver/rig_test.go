@@ -1,0 +1,108 @@
+package headroomreceiver
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"go.opentelemetry.io/collector/component/componenttest"
+	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/receiver/receivertest"
+	"go.opentelemetry.io/collector/scraper/scrapererror"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
+)
+
+// Attribute keys, spelt out so that the tests do not take them from the code.
+const (
+	byID        = "container.id"
+	byType      = "headroom.resource.type"
+	byPartition = "headroom.partition"
+)
+
+// loadConfig lays YAML over the defaults and validates it, as the collector does.
+func loadConfig(settings string) (*Config, error) {
+	cfg := createDefaultConfig().(*Config)
+	retrieved, err := confmap.NewRetrievedFromYAML([]byte(settings))
+	if err != nil {
+		return nil, err
+	}
+	conf, err := retrieved.AsConf()
+	if err != nil {
+		return nil, err
+	}
+	if err := conf.Unmarshal(cfg); err != nil {
+		return nil, err
+	}
+	return cfg, confmap.Validate(cfg)
+}
+
+// rig drives a scraper by hand. Under testing/synctest its rates are exact.
+type rig struct {
+	t       *testing.T
+	scraper *hostScraper
+	logs    *observer.ObservedLogs
+}
+
+func newRig(t *testing.T, root, settings string) *rig {
+	t.Helper()
+	cfg, err := loadConfig(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.RootPath = root
+	if cfg.GPU.LibraryPath == defaultGPUConfig().LibraryPath {
+		cfg.GPU.LibraryPath = "/no/such/libnvidia-ml.so.1" // the same result on a machine that has GPUs
+	}
+	core, logs := observer.New(zap.InfoLevel)
+	set := receivertest.NewNopSettings(metadata.Type)
+	set.Logger = zap.New(core)
+	s, err := newHostScraper(cfg, set)
+	if err == nil {
+		err = s.start(t.Context(), componenttest.NewNopHost())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.shutdown(context.Background()); err != nil { //nolint:usetesting // t.Context has ended by now
+			t.Error(err)
+		}
+	})
+	return &rig{t, s, logs}
+}
+
+// try scrapes once. Any error must be a partial one.
+func (r *rig) try() (metricstest.Points, error) {
+	r.t.Helper()
+	md, err := r.scraper.scrape(r.t.Context())
+	if err != nil && !errors.As(err, new(scrapererror.PartialScrapeError)) {
+		r.t.Fatalf("this error would discard the batch: %v", err)
+	}
+	points := metricstest.Flatten(md)
+	points.WantSound(r.t)
+	return points, err
+}
+
+func (r *rig) scrape() metricstest.Points {
+	r.t.Helper()
+	points, err := r.try()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return points
+}
+
+func (r *rig) scrapeAfter(d time.Duration) metricstest.Points {
+	r.t.Helper()
+	time.Sleep(d)
+	return r.scrape()
+}
+
+func (r *rig) logged(text string) []observer.LoggedEntry {
+	return r.logs.FilterMessageSnippet(text).All()
+}

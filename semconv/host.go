@@ -1,0 +1,107 @@
+package semconv
+
+import "go.opentelemetry.io/otel/attribute"
+
+// Resource attributes of a host and of a container.
+const (
+	ContainerIDKey          = attribute.Key("container.id")
+	ContainerImageNameKey   = attribute.Key("container.image.name")
+	ContainerNameKey        = attribute.Key("container.name")
+	ContainerRuntimeNameKey = attribute.Key("container.runtime.name")
+	ContainerSandboxKey     = attribute.Key("headroom.container.sandbox")
+	JobAccountKey           = attribute.Key("headroom.job.account")
+	JobArrayIDKey           = attribute.Key("headroom.job.array_id")
+	JobIDKey                = attribute.Key("headroom.job.id")
+	JobNameKey              = attribute.Key("headroom.job.name")
+	K8sQoSClassKey          = attribute.Key("headroom.k8s.qos_class")
+	TaskNameKey             = attribute.Key("headroom.task.name")
+	HostNameKey             = attribute.Key("host.name")
+	K8sContainerNameKey     = attribute.Key("k8s.container.name")
+	K8sNamespaceNameKey     = attribute.Key("k8s.namespace.name")
+	K8sPodNameKey           = attribute.Key("k8s.pod.name")
+	K8sPodUIDKey            = attribute.Key("k8s.pod.uid")
+	ProcessLinuxCgroupKey   = attribute.Key("process.linux.cgroup")
+	UserIDKey               = attribute.Key("user.id")
+	UserNameKey             = attribute.Key("user.name")
+)
+
+// Attributes of a host's and a container's data points.
+const (
+	AllocationStateKey = attribute.Key("headroom.allocation.state")
+	PressureKindKey    = attribute.Key("headroom.pressure.kind")
+	SourceNameKey      = attribute.Key("headroom.source.name")
+	SourceRemedyKey    = attribute.Key("headroom.source.remedy")
+	SourceStateKey     = attribute.Key("headroom.source.state")
+)
+
+// Node metrics, by partition and, but for OOM kills, by resource type.
+const (
+	NodeAllocatableName = "headroom.node.allocatable"
+	NodeAllocatableUnit = resourceUnit
+
+	NodeAllocatedName = "headroom.node.allocated"
+	NodeAllocatedUnit = resourceUnit
+
+	NodeCapacityName = "headroom.node.capacity"
+	NodeCapacityUnit = resourceUnit
+
+	NodeContainersName = "headroom.node.containers"
+	NodeContainersUnit = "{container}"
+
+	NodeOOMKillsName = "headroom.node.oom_kills"
+	NodeOOMKillsUnit = "{process}"
+
+	NodeSystemUsedName = "headroom.node.system_used"
+	NodeSystemUsedUnit = resourceUnit
+
+	NodeUsedName = "headroom.node.used"
+	NodeUsedUnit = resourceUnit
+
+	NodeUtilizationName = "headroom.node.utilization"
+	NodeUtilizationUnit = "1"
+)
+
+// Container metrics. Each container is one resource.
+const (
+	ContainerCPUTimeName = "container.cpu.time"
+	ContainerCPUTimeUnit = "s"
+
+	ContainerCPUUsageName = "container.cpu.usage"
+	ContainerCPUUsageUnit = "{cpu}"
+
+	ContainerMemoryRSSName = "container.memory.rss"
+	ContainerMemoryRSSUnit = "By"
+
+	ContainerMemoryUsageName = "container.memory.usage"
+	ContainerMemoryUsageUnit = "By"
+
+	ContainerMemoryWorkingSetName = "container.memory.working_set"
+	ContainerMemoryWorkingSetUnit = "By"
+
+	ContainerAllocatedName = "headroom.container.allocated"
+	ContainerAllocatedUnit = resourceUnit
+
+	ContainerCPUThrottledTimeName = "headroom.container.cpu.throttled.time"
+	ContainerCPUThrottledTimeUnit = "s"
+
+	ContainerCPUUtilizationName = "headroom.container.cpu.utilization"
+	ContainerCPUUtilizationUnit = "1"
+
+	ContainerCPUVCoresName = "headroom.container.cpu.vcores"
+	ContainerCPUVCoresUnit = "{vcore}"
+
+	ContainerLimitName = "headroom.container.limit"
+	ContainerLimitUnit = resourceUnit
+
+	ContainerOOMKillsName = "headroom.container.oom_kills"
+	ContainerOOMKillsUnit = "{process}"
+
+	ContainerPressureTimeName = "headroom.container.pressure.time"
+	ContainerPressureTimeUnit = "s"
+)
+
+// The state of each source of readings on a host.
+const (
+	SourceStatusName = "headroom.source.status"
+	SourceStatusUnit = "{source}"
+)

@@ -1,0 +1,76 @@
+// Package host_test runs the real binary against this host's kernel.
+package host_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+func TestBurnersAgreeWithTheKernelForAUserWhoIsNotRoot(t *testing.T) {
+	var opts harness.Options
+	if os.Geteuid() == 0 {
+		// The checkout may be in a folder that only root can enter.
+		dir := t.TempDir()
+		opts.Binary = filepath.Join(dir, "otelcol")
+		harness.Must(t, os.Chmod(filepath.Dir(dir), 0o755))
+		harness.Must(t, exec.Command("install", harness.Binary(t), opts.Binary).Run())
+		opts.Prepare = func(cmd *exec.Cmd) { cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534} }
+	}
+	harness.CheckBurners(t, opts)
+}
+
+func TestChangesShowAtTheNextScrape(t *testing.T) {
+	cg := harness.NewCgroups(t)
+	id := harness.NewID()
+	group := "system.slice/docker-" + id + ".scope"
+	cg.Make("system.slice")
+	collector, sink := harness.Scrape(t, "headroom", "collection_interval: 200ms\ninitial_delay: 0s\nroot_path: "+cg.Root(), harness.Options{})
+	sink.Next(t).Want(t, 0, "headroom.node.used", "headroom.resource.type", "memory")
+
+	cg.Make(group)
+	stop := cg.Burn(group)
+	sink.Await(t, "CPU time", func(p metricstest.Points) bool { return p.Select("container.cpu.time").Sum() > 0 })
+	stop()
+	for _, change := range []struct {
+		group string
+		quota float64
+	}{{"system.slice", 0.75}, {group, 0.5}, {group, 0.25}} {
+		cg.SetQuota(change.group, change.quota, 100*time.Millisecond)
+		sink.Fresh(t).Want(t, change.quota, "headroom.container.limit", "headroom.resource.type", "cpu")
+	}
+
+	// As `docker restart` does, between two scrapes.
+	old := sink.Fresh(t).One(t, "container.cpu.time")
+	collector.Signal(syscall.SIGSTOP)
+	cg.Remove(group)
+	cg.Make(group)
+	collector.Signal(syscall.SIGCONT)
+	if p := sink.Fresh(t).One(t, "container.cpu.time"); p.Value != 0 || !p.Start.After(old.Start) {
+		t.Errorf("after a restart: %v s since %v; before it: %v s since %v", p.Value, p.Start, old.Value, old.Start)
+	}
+
+	// A kubelet starts inside it, which may take five scrapes to show.
+	inner := harness.NewID()
+	cg.Make(group + "/kubepods/pod1/" + inner)
+	sink.Fresh(t)
+	for range 4 {
+		sink.Next(t)
+	}
+	if got := sink.Next(t).Distinct("container.id"); len(got) != 1 || got[0] != inner {
+		t.Errorf("want only the nested container, got %q", got)
+	}
+
+	cg.Remove(group)
+	sink.Fresh(t).WantNone(t, "container.cpu.time")
+	if collector.Stop(t); strings.Contains(collector.Log(), "\terror\t") {
+		t.Error("an error was logged")
+	}
+}
