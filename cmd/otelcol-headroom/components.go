@@ -10,6 +10,7 @@ import (
 	healthcheckextension "github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
 	filestorage "github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	headroomreceiver "github.com/otel-headroom/headroom/receiver/headroomreceiver"
+	yarnreceiver "github.com/otel-headroom/headroom/receiver/yarnreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
 	"go.opentelemetry.io/collector/exporter"
@@ -63,6 +64,7 @@ func components() (otelcol.Factories, error) {
 
 	factories.Receivers, err = otelcol.MakeFactoryMap[receiver.Factory](
 		headroomreceiver.NewFactory(),
+		yarnreceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 	)
 	if err != nil {
@@ -70,6 +72,7 @@ func components() (otelcol.Factories, error) {
 	}
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
 		headroomreceiver.NewFactory().Type(): "github.com/otel-headroom/headroom v0.0.0",
+		yarnreceiver.NewFactory().Type():     "github.com/otel-headroom/headroom v0.0.0",
 		otlpreceiver.NewFactory().Type():     "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 

@@ -112,7 +112,9 @@ func (d *destination) addedTo(conf *confmap.Conf) *confmap.Conf {
 	}
 	exporter := map[string]any{
 		"headers": headers,
-		"tls":     map[string]any{"ca_file": literal(d.caFile), "cert_file": literal(d.certFile), "key_file": literal(d.keyFile)},
+		"tls": map[string]any{
+			"insecure": d.url.Scheme == "http", "ca_file": literal(d.caFile), "cert_file": literal(d.certFile), "key_file": literal(d.keyFile),
+		},
 		// gRPC servers refuse more than 4 MiB by default, which is about 1,000 containers.
 		"sending_queue": map[string]any{"batch": map[string]any{"sizer": "items", "min_size": 1, "max_size": 8192, "flush_timeout": "200ms"}},
 	}

@@ -10,6 +10,9 @@ receivers:
   - gomod: github.com/otel-headroom/headroom v0.0.0
     import: github.com/otel-headroom/headroom/receiver/headroomreceiver
     name: headroomreceiver
+  - gomod: github.com/otel-headroom/headroom v0.0.0
+    import: github.com/otel-headroom/headroom/receiver/yarnreceiver
+    name: yarnreceiver
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:

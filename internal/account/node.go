@@ -42,6 +42,8 @@ type Supply struct {
 	Busy measure.Opt[float64]
 	// Unattributed says that containers' use could not be measured this time, so that even their absence proves nothing.
 	Unattributed bool
+	// Partial says that use was measured on only a part of Capacity, so that it is no share of the whole.
+	Partial bool
 }
 
 // Supplies holds the Supply of each Resource.
@@ -144,7 +146,7 @@ func (l *Ledger) addSums(row *Row, supply Supply) {
 		return
 	}
 	row.Used = p.used[row.Resource].of(p.containers)
-	if used, ok := row.Used.Get(); ok {
+	if used, ok := row.Used.Get(); ok && !supply.Partial {
 		row.Utilization = measure.Share(used, supply.Capacity.Or(0))
 	}
 	busy, busyKnown := supply.Busy.Get()

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/otel-headroom/headroom/internal/gpu"
 	"github.com/otel-headroom/headroom/internal/metricstest"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
@@ -23,6 +24,16 @@ const (
 	byType      = "headroom.resource.type"
 	byPartition = "headroom.partition"
 )
+
+const noGPULibrary = "/no/such/libnvidia-ml.so.1"
+
+// The first GPU monitor makes channels for the whole process, which must not belong to a synctest bubble.
+func init() {
+	m := gpu.Start(gpu.Options{Library: noGPULibrary, Root: "/", Patience: time.Second, Log: zap.NewNop().Sugar()})
+	m.Begin()
+	m.Wait(context.Background())
+	m.Close(context.Background())
+}
 
 // loadConfig lays YAML over the defaults and validates it, as the collector does.
 func loadConfig(settings string) (*Config, error) {
@@ -56,7 +67,7 @@ func newRig(t *testing.T, root, settings string) *rig {
 	}
 	cfg.RootPath = root
 	if cfg.GPU.LibraryPath == defaultGPUConfig().LibraryPath {
-		cfg.GPU.LibraryPath = "/no/such/libnvidia-ml.so.1" // the same result on a machine that has GPUs
+		cfg.GPU.LibraryPath = noGPULibrary // the same result on a machine that has GPUs
 	}
 	core, logs := observer.New(zap.InfoLevel)
 	set := receivertest.NewNopSettings(metadata.Type)
