@@ -3,6 +3,8 @@ package capacity
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // ledger is the live set of nodes and claims, and running totals of both. The
@@ -12,16 +14,16 @@ type ledger struct {
 	tree   *tree
 	nodes  map[string]*node
 	claims map[string]*claim
-	totals map[line]sum // no line without terms
+	totals map[account][]total // none without terms
 }
 
-// line identifies a total. Its queue is the claims' own, not their ancestors,
-// and is empty for what nodes add.
-type line struct {
-	account
+type total struct {
 	resource string
+	sum
 }
 
+// account is what totals are kept by. Its queue is the claims' own, not their
+// ancestors, and is empty for what nodes add.
 type account struct {
 	column           column
 	queue, partition string
@@ -42,7 +44,7 @@ const (
 type node struct {
 	partition      string
 	capacity, used amounts
-	claims         map[*claim]struct{}
+	claims         []*claim
 }
 
 // claim is an allocation, a reservation or a request.
@@ -50,22 +52,39 @@ type claim struct {
 	id string
 	account
 	node    *node // nil for a request
+	index   int   // in node.claims
 	amounts amounts
 }
 
 func newLedger(t *tree) *ledger {
-	return &ledger{tree: t, nodes: map[string]*node{}, claims: map[string]*claim{}, totals: map[line]sum{}}
+	return &ledger{tree: t, nodes: map[string]*node{}, claims: map[string]*claim{}, totals: map[account][]total{}}
 }
 
 func (l *ledger) post(direction int64, to account, list amounts) {
+	totals := l.totals[to]
 	for _, a := range list {
-		key := line{to, a.resource}
-		if total := l.totals[key].plus(direction, a.value); total.terms > 0 {
-			l.totals[key] = total
-		} else {
-			delete(l.totals, key)
+		i := slices.IndexFunc(totals, func(t total) bool { return t.resource == a.resource })
+		if i < 0 {
+			i, totals = len(totals), append(totals, total{resource: a.resource})
+		}
+		if totals[i].sum = totals[i].plus(direction, a.value); totals[i].terms == 0 {
+			totals = slices.Delete(totals, i, i+1)
 		}
 	}
+	if len(totals) > 0 {
+		l.totals[to] = totals
+	} else {
+		delete(l.totals, to)
+	}
+}
+
+// copyTotals takes time in proportion to the queues, not the nodes or claims.
+func (l *ledger) copyTotals() map[account][]total {
+	totals := maps.Clone(l.totals)
+	for key, list := range totals {
+		totals[key] = slices.Clone(list)
+	}
+	return totals
 }
 
 func (l *ledger) postNode(direction int64, n *node) {
@@ -83,11 +102,11 @@ func (l *ledger) setNode(given Node) error {
 
 	n := l.nodes[given.ID]
 	if n == nil {
-		n = &node{claims: map[*claim]struct{}{}}
+		n = &node{}
 		l.nodes[given.ID] = n
 	}
 	if n.partition != partition {
-		for c := range n.claims {
+		for _, c := range n.claims {
 			l.post(out, c.account, c.amounts)
 			c.partition = partition
 			l.post(in, c.account, c.amounts)
@@ -104,8 +123,8 @@ func (l *ledger) removeNode(id string) {
 	if n == nil {
 		return
 	}
-	for c := range n.claims {
-		l.release(c.id)
+	for len(n.claims) > 0 {
+		l.release(n.claims[0].id)
 	}
 	l.postNode(out, n)
 	delete(l.nodes, id)
@@ -149,7 +168,7 @@ func (l *ledger) put(c *claim, r Resources, placeErr error) error {
 	l.release(c.id)
 	l.claims[c.id] = c
 	if c.node != nil {
-		c.node.claims[c] = struct{}{}
+		c.index, c.node.claims = len(c.node.claims), append(c.node.claims, c)
 	}
 	l.post(in, c.account, c.amounts)
 	return nil
@@ -161,8 +180,10 @@ func (l *ledger) release(id string) {
 		return
 	}
 	l.post(out, c.account, c.amounts)
-	if c.node != nil {
-		delete(c.node.claims, c)
+	if n := c.node; n != nil {
+		end := len(n.claims) - 1
+		n.claims[c.index], n.claims[end].index = n.claims[end], c.index
+		n.claims = slices.Delete(n.claims, end, end+1)
 	}
 	delete(l.claims, id)
 }

@@ -3,7 +3,6 @@ package capacity
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -57,10 +56,9 @@ func register(t *Tracker, cfg config) (metric.Registration, error) {
 		return nil, err
 	}
 	return meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		// Updates wait only for this copy, whose size does not depend on the
-		// number of nodes or claims.
+		// Updates wait only for the copy.
 		t.mu.Lock()
-		tree, totals := t.ledger.tree, maps.Clone(t.ledger.totals)
+		tree, totals := t.ledger.tree, t.ledger.copyTotals()
 		t.mu.Unlock()
 		for _, p := range arrange(tree, totals) {
 			ins.observePartition(o, tree.queues[Root], p)

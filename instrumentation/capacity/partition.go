@@ -26,7 +26,7 @@ type standing struct {
 }
 
 // arrange sorts totals into partitions.
-func arrange(t *tree, totals map[line]sum) map[string]*partition {
+func arrange(t *tree, totals map[account][]total) map[string]*partition {
 	partitions := map[string]*partition{}
 	get := func(name string) *partition {
 		if partitions[name] == nil {
@@ -37,24 +37,29 @@ func arrange(t *tree, totals map[line]sum) map[string]*partition {
 	for name := range t.partitions {
 		get(name)
 	}
-	for key, total := range totals {
-		p := get(key.partition)
-		if !slices.Contains(p.resources, key.resource) {
-			p.resources = append(p.resources, key.resource)
-		}
-		switch key.column {
-		case nodeCapacity:
-			p.capacity[key.resource] = total.value()
-		case nodeUsed:
-			p.used[key.resource] = total.value()
-		default:
-			at := holding{t.nearest(key.queue), key.resource}
-			held := p.held[at]
-			held[key.column] = held[key.column].merge(total)
-			p.held[at] = held
+	for key, list := range totals {
+		for _, total := range list {
+			get(key.partition).enter(t, key, total)
 		}
 	}
 	return partitions
+}
+
+func (p *partition) enter(t *tree, from account, total total) {
+	if !slices.Contains(p.resources, total.resource) {
+		p.resources = append(p.resources, total.resource)
+	}
+	switch from.column {
+	case nodeCapacity:
+		p.capacity[total.resource] = total.value()
+	case nodeUsed:
+		p.used[total.resource] = total.value()
+	default:
+		at := holding{t.nearest(from.queue), total.resource}
+		held := p.held[at]
+		held[from.column] = held[from.column].merge(total.sum)
+		p.held[at] = held
+	}
 }
 
 // walk visits every queue, children first, with its standing in each of
