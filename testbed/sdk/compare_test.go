@@ -1,0 +1,60 @@
+package sdk
+
+import (
+	"maps"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+// costs holds each case's CPU nanoseconds per operation, round by round.
+type costs map[string][]float64
+
+// compare runs every case once a round, in a new order each time, so that a
+// busy machine slows them all alike. A case does ops operations. The clock is
+// the thread's CPU time, or the process's for cases that use other goroutines.
+func compare(b *testing.B, clock int32, ops int, cases map[string]func(ops int)) costs {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	now := func() time.Duration {
+		var ts unix.Timespec
+		harness.Must(b, unix.ClockGettime(clock, &ts))
+		return time.Duration(ts.Nano())
+	}
+	c, names, rng := costs{}, slices.Sorted(maps.Keys(cases)), rand.New(rand.NewPCG(1, 0))
+	round := func() {
+		rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+		for _, name := range names {
+			start := now()
+			cases[name](ops)
+			c[name] = append(c[name], float64(now()-start)/float64(ops))
+		}
+	}
+	for b.Loop() {
+		for range 5 {
+			round()
+		}
+	}
+	b.ReportMetric(0, "ns/op") // wall time of a round means nothing
+	for name, rounds := range c {
+		b.ReportMetric(median(rounds), "ns:"+name)
+	}
+	return c
+}
+
+// reportRatio reports the median over rounds of one case's cost over another's.
+func (c costs) reportRatio(b *testing.B, name, base string) {
+	ratios := make([]float64, len(c[name]))
+	for i := range ratios {
+		ratios[i] = c[name][i] / c[base][i]
+	}
+	b.ReportMetric(median(ratios), "x:"+name+"/"+base)
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
