@@ -26,5 +26,6 @@
 //	headroom.queue.absolute_used_capacity  allocated and reserved, over the partition
 //
 // A queue metric has queues × partitions × resource types series. Raise the
-// MeterProvider's cardinality limit if that can pass it.
+// MeterProvider's cardinality limit, 2000 by default, if that can pass it: the
+// deepest queues would otherwise be added up in one overflow series.
 package capacity

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // ledger is the live set of nodes and claims, and running totals of both. The
@@ -14,7 +15,7 @@ type ledger struct {
 	tree   *tree
 	nodes  map[string]*node
 	claims map[string]*claim
-	totals map[account][]total // none without terms
+	totals map[account][]total // sorted by resource; none without terms
 }
 
 type total struct {
@@ -63,9 +64,9 @@ func newLedger(t *tree) *ledger {
 func (l *ledger) post(direction int64, to account, list amounts) {
 	totals := l.totals[to]
 	for _, a := range list {
-		i := slices.IndexFunc(totals, func(t total) bool { return t.resource == a.resource })
-		if i < 0 {
-			i, totals = len(totals), append(totals, total{resource: a.resource})
+		i, found := slices.BinarySearchFunc(totals, a.resource, func(t total, resource string) int { return strings.Compare(t.resource, resource) })
+		if !found {
+			totals = slices.Insert(totals, i, total{resource: a.resource})
 		}
 		if totals[i].sum = totals[i].plus(direction, a.value); totals[i].terms == 0 {
 			totals = slices.Delete(totals, i, i+1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -60,15 +61,39 @@ func register(t *Tracker, cfg config) (metric.Registration, error) {
 		t.mu.Lock()
 		tree, totals := t.ledger.tree, t.ledger.copyTotals()
 		t.mu.Unlock()
-		for _, p := range arrange(tree, totals) {
-			ins.observePartition(o, tree.queues[Root], p)
-		}
+		ins.observe(o, tree.queues[Root], arrange(tree, totals))
 		return nil
 	}, all...)
 }
 
-func (ins *instruments) observePartition(o metric.Observer, root *queue, p *partition) {
-	whole := p.walk(root, func(q *queue, standings []standing) { ins.observeQueue(o, p, q, standings) })
+// observe reports the shallowest queues first, in the same order each time. A
+// MeterProvider with a cardinality limit keeps the series it sees first, so the
+// top of the tree stays right, and no series comes and goes by chance.
+func (ins *instruments) observe(o metric.Observer, root *queue, partitions []*partition) {
+	type row struct {
+		partition *partition
+		queue     *queue
+		standings []standing
+	}
+	var byDepth [][]row
+	for _, p := range partitions {
+		whole := p.walk(root, func(q *queue, standings []standing) {
+			depth := strings.Count(q.path, ".")
+			for len(byDepth) <= depth {
+				byDepth = append(byDepth, nil)
+			}
+			byDepth[depth] = append(byDepth[depth], row{p, q, standings})
+		})
+		ins.observeCluster(o, p, whole)
+	}
+	for _, rows := range byDepth {
+		for _, r := range rows {
+			ins.observeQueue(o, r.partition, r.queue, r.standings)
+		}
+	}
+}
+
+func (ins *instruments) observeCluster(o metric.Observer, p *partition, whole []standing) {
 	for r, resource := range p.resources {
 		attrs := with(semconv.PartitionKey.String(p.name), semconv.ResourceTypeKey.String(resource))
 		o.ObserveFloat64(ins.clusterCapacity, p.capacity[resource], attrs...)

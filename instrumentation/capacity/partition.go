@@ -1,11 +1,14 @@
 package capacity
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // partition is one partition's totals, arranged for a collection.
 type partition struct {
 	name      string
-	resources []string // every type that a node or a claim here names
+	resources []string // every type that a node or a claim here names, sorted
 	capacity  Resources
 	used      Resources
 	held      map[holding]holdings // without descendants
@@ -25,8 +28,8 @@ type standing struct {
 	held holdings
 }
 
-// arrange sorts totals into partitions.
-func arrange(t *tree, totals map[account][]total) map[string]*partition {
+// arrange sorts totals into partitions, which come in the order of their names.
+func arrange(t *tree, totals map[account][]total) []*partition {
 	partitions := map[string]*partition{}
 	get := func(name string) *partition {
 		if partitions[name] == nil {
@@ -42,13 +45,18 @@ func arrange(t *tree, totals map[account][]total) map[string]*partition {
 			get(key.partition).enter(t, key, total)
 		}
 	}
-	return partitions
+	var sorted []*partition
+	for _, name := range slices.Sorted(maps.Keys(partitions)) {
+		p := partitions[name]
+		slices.Sort(p.resources)
+		p.resources = slices.Compact(p.resources)
+		sorted = append(sorted, p)
+	}
+	return sorted
 }
 
 func (p *partition) enter(t *tree, from account, total total) {
-	if !slices.Contains(p.resources, total.resource) {
-		p.resources = append(p.resources, total.resource)
-	}
+	p.resources = append(p.resources, total.resource)
 	switch from.column {
 	case nodeCapacity:
 		p.capacity[total.resource] = total.value()

@@ -49,13 +49,13 @@ type State struct {
 	Requests    []Request
 }
 
-// Tracker reports one cluster. It is safe for concurrent use, and a nil Tracker
-// does nothing. A call that returns an error has changed nothing.
+// Tracker reports one cluster. It is safe for concurrent use. A nil or zero
+// Tracker does nothing. A call that returns an error has changed nothing.
 type Tracker struct {
 	registration metric.Registration
 
 	mu     sync.Mutex
-	ledger *ledger
+	ledger *ledger // the pointer is set once
 }
 
 // New returns a Tracker with no nodes and only the [Root] queue. It reports
@@ -131,6 +131,9 @@ func (t *Tracker) Release(id string) {
 // Replace makes s all that the Tracker knows, in one step. It suits a scheduler
 // that would rather copy its own state now and then than report each change.
 // It takes time in proportion to s, during which collections go on.
+//
+// A scheduler that keeps only totals can give one Node for each partition, and
+// one Allocation for each queue on it.
 func (t *Tracker) Replace(s State) error {
 	loaded, err := load(s)
 	return t.update(func(l *ledger) error {
@@ -142,7 +145,7 @@ func (t *Tracker) Replace(s State) error {
 }
 
 func (t *Tracker) update(change func(*ledger) error) error {
-	if t == nil {
+	if t == nil || t.ledger == nil {
 		return nil
 	}
 	t.mu.Lock()

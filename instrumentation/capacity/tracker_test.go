@@ -275,7 +275,7 @@ func TestCallersMapsAreCopied(t *testing.T) {
 
 func TestClosedAndNilTrackersAreHarmless(t *testing.T) {
 	closed, reader := smallCluster(t)
-	for _, tracker := range []*capacity.Tracker{closed, nil} {
+	for _, tracker := range []*capacity.Tracker{closed, nil, {}} {
 		must(t, tracker.Close(), tracker.Close(), tracker.Allocate(onN1("c", memory(1))), tracker.Replace(capacity.State{}))
 		tracker.Release("c")
 		tracker.RemoveNode("n1")

@@ -40,7 +40,10 @@ type vector struct {
 // queues configures root.q as the vector's note describes.
 func (v vector) queues() []capacity.Queue {
 	pair := func(q, sibling capacity.Share) []capacity.Queue {
-		return []capacity.Queue{{Path: "root.q", Guarantee: q}, {Path: "root.sibling", Guarantee: sibling}}
+		return []capacity.Queue{
+			{Path: "root.q", Partitions: map[string]capacity.Quota{v.Partition: {Guarantee: q}}},
+			{Path: "root.sibling", Partitions: map[string]capacity.Quota{v.Partition: {Guarantee: sibling}}},
+		}
 	}
 	switch {
 	case v.Name == "weight-mode":
@@ -78,11 +81,10 @@ func TestCapacitySchedulerVectors(t *testing.T) {
 				},
 			}))
 
-			values, where := reader.Values(), " "+orDefault(v.Partition)+" root.q"
 			check := func(name, resource string, want float64) {
 				t.Helper()
-				key := "headroom.queue." + name + where + resource
-				if got, ok := values[key]; !ok || !(math.Abs(got-want) <= 1e-6) {
+				key := "headroom.queue." + name + " " + orDefault(v.Partition) + " root.q" + resource
+				if got, ok := reader.Values()[key]; !ok || !(math.Abs(got-want) <= 1e-6) {
 					t.Errorf("%s = %v (present: %v), want %v", key, got, ok, want)
 				}
 			}
@@ -94,6 +96,12 @@ func TestCapacitySchedulerVectors(t *testing.T) {
 			// The reserved ratios are not emitted, but follow from what is.
 			check("reserved", " memory", v.Expected["reserved_capacity"]*v.Guaranteed["memory-mb"]*mib)
 			check("reserved", " memory", v.Expected["absolute_reserved_capacity"]*v.Total["memory-mb"]*mib)
+
+			if v.Name == "no-nodes" { // so far it has had an empty one
+				tracker.RemoveNode("n")
+				check("used_capacity", "", v.Expected["used_capacity"])
+				check("absolute_used_capacity", "", v.Expected["absolute_used_capacity"])
+			}
 		})
 	}
 }

@@ -31,7 +31,7 @@ type eventTypes struct {
 // EventType looks up a type once, for the hottest loops. Its series start at
 // once, from zero.
 func (m *Monitor) EventType(name string) *EventType {
-	if m == nil {
+	if m.inert() {
 		return nil
 	}
 	m.mu.Lock()

@@ -12,7 +12,7 @@ import (
 	"github.com/otel-headroom/headroom/semconv"
 )
 
-// Monitor measures one dispatcher. It is safe for concurrent use, and a nil
+// Monitor measures one dispatcher. It is safe for concurrent use. A nil or zero
 // Monitor does nothing.
 type Monitor struct {
 	// mu guards pool and types. The clock is read while it is held: a time taken
@@ -34,7 +34,10 @@ type Monitor struct {
 }
 
 // New starts to measure a dispatcher, and reports it until [Monitor.Close].
-// Give each Monitor of a MeterProvider its own name: series of the same name merge.
+//
+// Give each Monitor of a MeterProvider its own name: series of the same name
+// merge. That goes for a closed Monitor's name too, whose counters would start
+// again from zero. To pause a dispatcher, keep its Monitor and set 0 workers.
 func New(name string, options ...Option) (*Monitor, error) {
 	cfg, err := newConfig(name, options)
 	if err != nil {
@@ -56,11 +59,14 @@ func New(name string, options ...Option) (*Monitor, error) {
 	return m, nil
 }
 
+// inert reports whether m did not come from [New].
+func (m *Monitor) inert() bool { return m == nil || m.types.byName == nil }
+
 // Close stops sampling and ends the Monitor's series, except that histograms
 // last as long as their MeterProvider. To export the final totals, flush the
 // provider first. The Monitor is harmless to use afterwards.
 func (m *Monitor) Close() error {
-	if m == nil || m.closed.Swap(true) {
+	if m.inert() || m.closed.Swap(true) {
 		return nil
 	}
 	m.sampler.stop()
@@ -74,7 +80,7 @@ func (m *Monitor) Close() error {
 // While more than n events are in flight, as after a pool shrinks, each counts
 // as a worker, so that utilization never passes 1.
 func (m *Monitor) SetWorkers(n int) error {
-	if m == nil {
+	if m.inert() {
 		return nil
 	}
 	if err := checkRange("SetWorkers", n, 0, maxInFlight); err != nil {
@@ -115,7 +121,7 @@ type Snapshot struct {
 
 // Snapshot reads the Monitor in process, as for a scheduler's own status page.
 func (m *Monitor) Snapshot() Snapshot {
-	if m == nil {
+	if m.inert() {
 		return Snapshot{}
 	}
 	return m.read().Snapshot

@@ -186,13 +186,16 @@ func TestClosedAndNilMonitorsAreHarmless(t *testing.T) {
 		closed, reader := newMonitor(t, dispatcher.WithDurationHistogram())
 		inFlight := closed.Begin("a")
 		pass(time.Second)
-		for _, m := range []*dispatcher.Monitor{closed, nil} {
+		for _, m := range []*dispatcher.Monitor{closed, nil, {}} {
 			must(t, m.Close(), m.Close(), m.SetWorkers(2))
 			inFlight.End()
 			m.Begin("a").End()
 			m.EventType("a").Begin().End()
 			m.RecordWait("a", time.Second)
 			m.LockThread()()
+			for range dispatcher.FromChannel(t.Context(), m, filled("a"), nil) {
+				break
+			}
 			if u := m.Snapshot().Utilization; u.Known {
 				t.Errorf("utilization = %v, want N/A", u)
 			}

@@ -39,7 +39,8 @@ type Queue[T any] interface {
 }
 
 // FromQueue is [FromChannel] for a work queue. It yields items until q shuts
-// down, and calls Done for each when the body of the loop ends.
+// down, and calls Done for each when the body of the loop ends, so the body must
+// not. A q that cannot be compared with == gives no queue size: pass a pointer.
 func FromQueue[T any](m *Monitor, q Queue[T], typeOf func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		defer m.watchSource(q, q.Len)()
@@ -81,7 +82,7 @@ type source struct {
 // watchSource counts a channel or queue in the backlog. A queue of a type that
 // cannot be compared is left out, because it might be counted twice.
 func (m *Monitor) watchSource(identity any, size func() int) (forget func()) {
-	if m == nil || !reflect.ValueOf(identity).Comparable() {
+	if m.inert() || !reflect.ValueOf(identity).Comparable() {
 		return func() {}
 	}
 	b := &m.backlog

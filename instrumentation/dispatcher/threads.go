@@ -14,7 +14,7 @@ import (
 // Events cost no more to measure, but a locked goroutine takes microseconds
 // longer to wake. The CPU metrics are absent on systems other than Linux.
 func (m *Monitor) LockThread() (unlock func()) {
-	if m == nil {
+	if m.inert() {
 		return func() {}
 	}
 	runtime.LockOSThread()

@@ -16,7 +16,7 @@ type Work struct {
 // Work that is never ended looks stuck for good. If a handler can panic and the
 // loop live on, defer End.
 func (m *Monitor) Begin(eventType string) Work {
-	if m == nil {
+	if m.inert() {
 		return Work{}
 	}
 	m.mu.Lock()
@@ -86,7 +86,7 @@ func (w Work) End() {
 // handling began. A Monitor has that histogram only if this is called. A
 // negative wait is ignored.
 func (m *Monitor) RecordWait(eventType string, wait time.Duration) {
-	if m != nil && wait >= 0 && !m.closed.Load() {
+	if !m.inert() && wait >= 0 && !m.closed.Load() {
 		m.wait.Record(context.Background(), wait.Seconds(), m.EventType(eventType).record...)
 	}
 }
