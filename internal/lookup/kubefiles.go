@@ -1,0 +1,116 @@
+package lookup
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/otel-headroom/headroom/internal/measure"
+)
+
+// kubernetesFiles reads containerd's bundles, which only root may, and else the
+// names of the kubelet's log links, which anyone may.
+type kubernetesFiles struct{ host hostFiles }
+
+func (k kubernetesFiles) ask(_ context.Context, subjects []subject) error {
+	var errs fileErrors
+	for _, state := range []string{"run/containerd", "run/k3s/containerd"} {
+		k.readBundles(k.host.path(state, "io.containerd.runtime.v2.task/k8s.io"), subjects, &errs)
+	}
+	if slices.ContainsFunc(subjects, unanswered) {
+		k.readLogNames(subjects, &errs)
+	}
+	return errs.first
+}
+
+func (kubernetesFiles) readBundles(dir string, subjects []subject, errs *fileErrors) {
+	if !reachable(dir) {
+		return
+	}
+	for i, s := range subjects {
+		spec, err := readJSON[struct {
+			Annotations map[string]string
+			Linux       struct {
+				Resources struct{ CPU struct{ Shares uint64 } }
+			}
+		}](path.Join(dir, s.ID, "config.json"))
+		cri := func(key string) string { return spec.Annotations["io.kubernetes.cri."+key] }
+		if !errs.ok(err) || cri("sandbox-name") == "" {
+			continue
+		}
+		f := &facts{Names: Names{Pod: cri("sandbox-name"), Namespace: cri("sandbox-namespace"), Sandbox: cri("container-type") == "sandbox"}}
+		if !f.Sandbox {
+			f.Container, f.Image = cri("container-name"), cri("image-name")
+			f.shares = measure.Some(spec.Linux.Resources.CPU.Shares)
+		}
+		subjects[i].answer = f
+	}
+}
+
+// readLogNames uses the links that the kubelet makes just after it starts a container:
+//
+//	/var/log/containers/POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/0.log
+func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
+	links, err := os.ReadDir(k.host.path("var/log/containers"))
+	if !errs.ok(err) {
+		return
+	}
+	containers, pods := map[string]Names{}, map[string]Names{}
+	notePod := func(dir string) (pod Names) {
+		if parts := strings.Split(dir, "_"); len(parts) == 3 {
+			pod = Names{Namespace: parts[0], Pod: parts[1]}
+			pods[parts[2]] = pod
+		}
+		return pod
+	}
+	for _, link := range links {
+		id, names := parseLogName(link.Name())
+		// The link's own name is cut short when the names in it are long.
+		target, _ := os.Readlink(k.host.path("var/log/containers", link.Name()))
+		if pod := notePod(path.Base(path.Dir(path.Dir(target)))); pod.Pod != "" {
+			names = pod
+			names.Container = path.Base(path.Dir(target))
+		}
+		if names.Container != "" {
+			containers[id] = names
+		}
+	}
+	if dirs, err := os.ReadDir(k.host.path("var/log/pods")); errs.ok(err) {
+		for _, dir := range dirs {
+			notePod(dir.Name())
+		}
+	}
+
+	unlinked := map[string]int{}
+	for i, s := range subjects {
+		if names, ok := containers[s.ID]; ok && unanswered(s) {
+			subjects[i].answer = &facts{Names: names}
+			pods[s.PodUID] = Names{Pod: names.Pod, Namespace: names.Namespace}
+		} else if unanswered(s) {
+			unlinked[s.PodUID]++
+		}
+	}
+	// A sandbox never has a link. Nor has a container in its first moments, so the answer stays open.
+	for i, s := range subjects {
+		if unanswered(s) {
+			names, known := pods[s.PodUID]
+			names.Sandbox = known && unlinked[s.PodUID] == 1
+			subjects[i].answer = &facts{Names: names, progress: imminent}
+		}
+	}
+}
+
+// parseLogName parses POD_NAMESPACE_CONTAINER-ID.log. None of the names can hold an underscore.
+func parseLogName(file string) (id string, names Names) {
+	file, ok := strings.CutSuffix(file, ".log")
+	dash := strings.LastIndexByte(file, '-')
+	if !ok || dash < 0 {
+		return "", Names{}
+	}
+	if parts := strings.Split(file[:dash], "_"); len(parts) == 3 {
+		names = Names{Pod: parts[0], Namespace: parts[1], Container: parts[2]}
+	}
+	return file[dash+1:], names
+}

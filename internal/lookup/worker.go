@@ -1,0 +1,230 @@
+package lookup
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+const (
+	// How long a scrape waits for a source to describe new containers.
+	filePatience   = 500 * time.Millisecond
+	remotePatience = 100 * time.Millisecond
+	// roundTimeout bounds one call of a source's ask.
+	roundTimeout = 10 * time.Second
+
+	// Back-off for one container that a source did not describe.
+	imminentRetry = 250 * time.Millisecond
+	missRetry     = 4 * time.Second
+	maxRetry      = 256 * time.Second
+	// Back-off for a whole source that fails.
+	failureRetry    = time.Second
+	maxFailureRetry = 64 * time.Second
+
+	never = time.Duration(math.MaxInt64)
+)
+
+// worker runs one source. Its state is guarded by Resolver.mu, and times are Resolver.now's.
+type worker struct {
+	source
+	wake chan struct{}
+
+	pending map[*query]struct{}
+	awaited int // how many pending queries are awaited
+	// slow is set when the source outlasts a scrape's patience, until it next answers promptly.
+	slow      bool
+	err       error
+	failures  int
+	notBefore time.Duration
+}
+
+// query is one source's dealings with one container.
+type query struct {
+	worker *worker
+	entry  *entry
+	answer *facts // the best so far
+
+	awaited bool // asked for, and not yet tried
+	again   bool // asked for since the current round began
+	misses  int
+	due     time.Duration
+}
+
+func newWorker(s source) *worker {
+	return &worker{source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}}
+}
+
+func (q *query) askNow() {
+	q.worker.pending[q] = struct{}{}
+	q.again, q.misses, q.due = true, 0, 0
+	q.setAwaited(true)
+	signal(q.worker.wake)
+}
+
+func (q *query) subject() subject {
+	s := subject{Identity: q.entry.identity}
+	for _, other := range q.entry.queries {
+		if q.worker.joins && other != q && other.answer != nil {
+			s.known.fill(&other.answer.Names)
+		}
+	}
+	return s
+}
+
+func (q *query) setAwaited(awaited bool) {
+	switch {
+	case awaited && !q.awaited:
+		q.worker.awaited++
+	case q.awaited && !awaited:
+		q.worker.awaited--
+	}
+	q.awaited = awaited
+}
+
+func (w *worker) drop(q *query) {
+	q.setAwaited(false)
+	delete(w.pending, q)
+	if len(w.pending) == 0 {
+		w.err = nil // with nothing left to ask, nothing else would clear it
+	}
+}
+
+func (w *worker) down() bool { return w.failures > 0 }
+
+func (w *worker) patience() time.Duration {
+	if w.remote {
+		return remotePatience
+	}
+	return filePatience
+}
+
+// worthWaiting returns how much longer a scrape that began waiting at begun should wait for w.
+func (w *worker) worthWaiting(begun, now time.Duration) time.Duration {
+	if w.awaited == 0 || w.slow || w.down() {
+		return 0
+	}
+	left := begun + w.patience() - now
+	w.slow = left <= 0
+	return max(left, 0)
+}
+
+func (r *Resolver) work(ctx context.Context, w *worker) {
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		begun := r.now()
+		round, next := w.dueQueries(begun)
+		subjects := make([]subject, len(round))
+		for i, q := range round {
+			q.again = false
+			subjects[i] = q.subject()
+		}
+		r.mu.Unlock()
+
+		if len(round) == 0 {
+			select {
+			case <-w.wake:
+			case <-time.After(next - begun):
+			case <-ctx.Done():
+			}
+			continue
+		}
+
+		roundCtx, cancel := context.WithTimeout(ctx, roundTimeout)
+		err := w.ask(roundCtx, subjects)
+		cancel()
+
+		r.mu.Lock()
+		w.finish(round, subjects, err, begun, r.now())
+		r.mu.Unlock()
+		signal(r.answered)
+	}
+}
+
+// dueQueries returns the next round, or if that is empty, when there will be one.
+func (w *worker) dueQueries(now time.Duration) (round []*query, next time.Duration) {
+	next = never
+	for q := range w.pending {
+		if due := max(q.due, w.notBefore); due > now {
+			next = min(next, due)
+		} else if round = append(round, q); len(round) == w.batch {
+			break
+		}
+	}
+	return round, next
+}
+
+// finish stores a round's answers and decides when to ask again.
+func (w *worker) finish(round []*query, subjects []subject, err error, begun, now time.Duration) {
+	w.err, w.slow = err, now-begun > w.patience()
+	// One unreadable file, or one job, says nothing about the next.
+	failed := w.remote && err != nil
+	for _, s := range subjects {
+		failed = failed && s.answer == nil
+	}
+	if failed {
+		w.notBefore = now + backOff(failureRetry, w.failures, maxFailureRetry)
+		w.failures++
+	} else {
+		w.failures = 0
+	}
+
+	for i, q := range round {
+		if _, ok := w.pending[q]; !ok {
+			continue // the container has ended
+		}
+		answer := subjects[i].answer
+		q.store(answer)
+		if q.again {
+			continue
+		}
+		q.setAwaited(false)
+		switch {
+		case failed:
+			// The source's own back-off applies.
+		case answer == nil || answer.progress == partial:
+			q.retry(missRetry, now)
+		case answer.progress == imminent:
+			q.retry(imminentRetry, now)
+		case w.refresh > 0:
+			q.misses, q.due = 0, (now + w.refresh).Truncate(w.refresh)
+		default:
+			delete(w.pending, q)
+		}
+	}
+}
+
+// store keeps answer unless it is worse than the last, and passes new names on to sources that join on them.
+func (q *query) store(answer *facts) {
+	if answer == nil || answer.progress != complete && q.answer != nil && q.answer.progress == complete {
+		return
+	}
+	q.answer = answer
+	e, before := q.entry, q.entry.names
+	e.merge()
+	if e.names == before {
+		return
+	}
+	for _, other := range e.queries {
+		if other != q && other.worker.joins && (other.answer == nil || other.answer.progress != complete || before.Sandbox != e.names.Sandbox) {
+			other.askNow()
+		}
+	}
+}
+
+// retry rounds the time down, so that containers that began at different times share a round.
+func (q *query) retry(first, now time.Duration) {
+	wait := backOff(first, q.misses, maxRetry)
+	q.misses++
+	q.due = (now + wait).Truncate(wait / 2)
+}
+
+func backOff(first time.Duration, attempts int, most time.Duration) time.Duration {
+	return min(first<<min(attempts, 16), most)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
