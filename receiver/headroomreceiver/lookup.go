@@ -1,18 +1,20 @@
 package headroomreceiver
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.uber.org/zap"
 
 	"github.com/otel-headroom/headroom/internal/account"
+	"github.com/otel-headroom/headroom/internal/cgroup"
+	"github.com/otel-headroom/headroom/internal/lookup"
+	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/workload"
 )
-
-// LookupConfig selects the sources of containers' names and grants.
-type LookupConfig struct{}
-
-func defaultLookupConfig() LookupConfig { return LookupConfig{} }
 
 // description is what is known of a container beyond its readings. It is zero for a new incarnation.
 type description struct {
@@ -22,37 +24,202 @@ type description struct {
 	granted account.Amounts
 	// withheld keeps the container's own series back. It still counts in the node's sums.
 	withheld bool
+
+	names    *lookup.Names // those that resource was built from
+	scrapes  int
+	nextRead int // the scrape in which settings may be due
+	settings lookup.Cgroup
+	limits   lookup.Limits // the effective ones in the last scrape
 }
 
 // lookupSource gives containers their names, partitions and grants.
-type lookupSource struct{ *environment }
+type lookupSource struct {
+	*environment
+	resolver *lookup.Resolver // nil until start
 
-func newLookupSource(env *environment) *lookupSource { return &lookupSource{environment: env} }
+	// These buffers are reused from scrape to scrape.
+	containers []lookup.Container
+	gpus       []lookup.GPU
 
-func (*lookupSource) start(context.Context, component.Host) error { return nil }
-func (*lookupSource) shutdown(context.Context) error              { return nil }
-func (*lookupSource) statuses() []sourceStatus                    { return nil }
+	failing  map[string]bool
+	nameless map[workload.Runtime]string // the remedies not yet logged
+}
+
+func newLookupSource(env *environment) *lookupSource {
+	return &lookupSource{environment: env, failing: map[string]bool{}, nameless: map[workload.Runtime]string{}}
+}
+
+func (l *lookupSource) start(ctx context.Context, _ component.Host) error {
+	cfg, err := l.cfg.load(ctx, l.root)
+	if err != nil {
+		return err
+	}
+	l.resolver = lookup.New(cfg)
+	if cfg.DockerSocket == "" {
+		l.nameless[workload.Docker] = "set docker.socket, or let the collector read docker.data_root"
+	}
+	if cfg.Scontrol == nil {
+		l.nameless[workload.Slurm] = "set slurm.scontrol, which also gives each job its own partition"
+	}
+	return nil
+}
+
+func (l *lookupSource) shutdown(ctx context.Context) error {
+	if l.resolver == nil {
+		return nil
+	}
+	return l.resolver.Close(ctx)
+}
+
+// statuses also logs each source once when it starts to fail.
+func (l *lookupSource) statuses() []sourceStatus {
+	var statuses []sourceStatus
+	failing := map[string]bool{}
+	for _, h := range l.resolver.Health() {
+		if h.Err == nil {
+			statuses = append(statuses, sourceStatus{h.Source, sourceOK, ""})
+			continue
+		}
+		statuses = append(statuses, sourceStatus{h.Source, sourceFailing, h.Remedy})
+		if failing[h.Source] = true; !l.failing[h.Source] {
+			l.set.Logger.Warn("A source of names and grants is failing", zap.String("source", h.Source), zap.Error(h.Err), zap.String("remedy", h.Remedy))
+		}
+	}
+	l.failing = failing
+	return statuses
+}
 
 // describe brings the description of each of cgroups.containers up to date, after
 // their counters and the GPUs were read, and returns the host's partition.
-// cgroups.tree.Settings gives the own settings of c.Scope.Group, its Parent or c.Scope.Payload.
-func (l *lookupSource) describe(_ context.Context, cgroups *cgroupSource, _ *gpuSource) (partition string) {
-	for _, c := range cgroups.containers {
-		if c.partition != "" {
-			continue
+func (l *lookupSource) describe(ctx context.Context, cgroups *cgroupSource, gpus *gpuSource) (partition string) {
+	l.containers = l.containers[:0]
+	for i, c := range cgroups.containers {
+		if c.settingsDue(cgroups.want.Limits && c.reported, i) {
+			c.readSettings(cgroups.tree)
 		}
-		c.partition = l.cfg.Partition
-		rb := l.mb.NewResourceBuilder()
-		rb.SetHostName(l.hostName)
-		rb.SetContainerID(c.ID)
-		rb.SetContainerRuntimeName(string(c.Runtime))
-		rb.SetHeadroomPartition(c.partition)
-		rb.SetProcessLinuxCgroup(c.Path)
-		if c.PodUID != "" {
-			rb.SetK8sPodUID(c.PodUID)
-			rb.SetHeadroomK8sQosClass(c.QoS)
-		}
-		c.resource = rb.Emit()
+		l.containers = append(l.containers, lookup.Container{Identity: c.Identity, Incarnation: uint64(c.incarnation), Cgroup: c.settings})
 	}
-	return l.cfg.Partition
+	l.gpus = l.gpus[:0]
+	for i := range gpus.reading.Devices {
+		d := &gpus.reading.Devices[i]
+		l.gpus = append(l.gpus, lookup.GPU{
+			UUID: d.UUID, Index: d.Index, Minor: d.Minor,
+			MIG: d.Parent != "", Profile: d.Profile, MIGIndex: d.MIGIndex, GPUInstance: d.GPUInstance, Cards: float64(d.Size),
+		})
+	}
+	l.resolver.Describe(ctx, l.containers, l.gpus)
+
+	// On a host with no GPU, a grant of none is not worth a point for each container.
+	capacity, known := gpus.reading.Capacity.Get()
+	anyGPU := !known || capacity > 0 || slices.ContainsFunc(l.containers, func(c lookup.Container) bool { return c.Grants.GPUs.Or(0) > 0 })
+	partition = cmp.Or(l.resolver.Partition(), l.cfg.Partition)
+	for i, c := range cgroups.containers {
+		d := &l.containers[i]
+		c.withheld = d.Held
+		c.granted = account.Amounts{
+			account.CPU: account.Amount(d.Grants.CPU), account.VCore: d.Grants.VCores, account.Memory: account.Amount(d.Grants.Memory),
+		}
+		if anyGPU {
+			c.granted[account.GPU] = d.Grants.GPUs
+		}
+		if own := cmp.Or(d.Names.Partition, partition); c.names != d.Names || c.partition != own {
+			c.names, c.partition = d.Names, own
+			c.resource = l.resourceOf(c)
+		}
+		if len(l.nameless) > 0 && !c.withheld && c.names.Container == "" && c.names.JobName == "" {
+			l.explainNameless(c.Runtime)
+		}
+	}
+	return partition
+}
+
+func (l *lookupSource) explainNameless(runtime workload.Runtime) {
+	if remedy, ok := l.nameless[runtime]; ok {
+		l.set.Logger.Info("Some containers have no name", zap.String("runtime", string(runtime)), zap.String("remedy", remedy))
+		delete(l.nameless, runtime)
+	}
+}
+
+// settingsRefresh is how many scrapes pass between reads of settings whose change would not show otherwise.
+const settingsRefresh = 30
+
+// settingsDue reports whether to read the settings again. They are read in a
+// container's first two scrapes, as a runtime writes them after it makes the
+// cgroup, and then when a limit changes. stagger spreads out the periodic reads.
+func (c *container) settingsDue(limitsRead bool, stagger int) bool {
+	limits := lookup.Limits{CPU: c.stats.CPULimit, Memory: c.stats.MemoryLimit}
+	changed := limits != c.limits
+	c.limits = limits
+	if c.scrapes++; c.scrapes <= 2 || changed {
+		c.nextRead = c.scrapes + 1 + stagger%settingsRefresh
+		return true
+	}
+	if c.scrapes < c.nextRead {
+		return false
+	}
+	c.nextRead = c.scrapes + settingsRefresh
+	weighted := c.Runtime == workload.Kubernetes || c.Runtime == workload.YARN
+	return weighted || !limitsRead || limits != c.settings.Own || c.settings.Parent != (lookup.Limits{})
+}
+
+func (c *container) readSettings(tree *cgroup.Tree) {
+	g := c.Scope.Group
+	own := tree.Settings(g)
+	c.settings = lookup.Cgroup{Own: limitsIn(own), CPUSet: own.Cpuset, Shares: own.Shares, Weight: own.Weight}
+	if c.Scope.Payload != nil {
+		inner := tree.Settings(c.Scope.Payload)
+		c.settings.Own = lookup.Limits{CPU: cmp.Or(inner.Quota, own.Quota), Memory: cmp.Or(inner.MemoryLimit, own.MemoryLimit)}
+	}
+	switch c.Runtime {
+	case workload.Kubernetes, workload.Podman:
+		c.settings.Parent = limitsIn(tree.Settings(g.Parent))
+	case workload.Slurm:
+		// On v1, a cpuset that nobody narrowed is a copy of the root's.
+		if own.Cpuset == tree.Settings(tree.Root()).Cpuset {
+			c.settings.CPUSet = measure.Opt[measure.CPUs]{}
+		}
+	}
+}
+
+func limitsIn(s cgroup.Settings) lookup.Limits {
+	return lookup.Limits{CPU: s.Quota, Memory: s.MemoryLimit}
+}
+
+func (l *lookupSource) resourceOf(c *container) pcommon.Resource {
+	rb, n := l.mb.NewResourceBuilder(), c.names
+	ifKnown := func(set func(string), value string) {
+		if value != "" {
+			set(value)
+		}
+	}
+	rb.SetHostName(l.hostName)
+	rb.SetContainerID(c.ID)
+	rb.SetContainerRuntimeName(string(c.Runtime))
+	rb.SetHeadroomPartition(c.partition)
+	rb.SetProcessLinuxCgroup(c.Path)
+	ifKnown(rb.SetContainerName, n.Container)
+	ifKnown(rb.SetContainerImageName, n.Image)
+	ifKnown(rb.SetHeadroomQueue, n.Queue)
+	ifKnown(rb.SetUserName, n.User)
+	ifKnown(rb.SetUserID, n.UserID)
+	ifKnown(rb.SetHeadroomJobID, n.JobID)
+	ifKnown(rb.SetHeadroomJobName, n.JobName)
+	ifKnown(rb.SetHeadroomJobAccount, n.Account)
+	ifKnown(rb.SetHeadroomJobArrayID, n.ArrayID)
+	ifKnown(rb.SetHeadroomTaskName, n.Task)
+	if c.Runtime == workload.Kubernetes {
+		rb.SetK8sPodUID(c.PodUID)
+		rb.SetHeadroomK8sQosClass(c.QoS)
+		ifKnown(rb.SetK8sPodName, n.Pod)
+		ifKnown(rb.SetK8sNamespaceName, n.Namespace)
+		ifKnown(rb.SetK8sContainerName, n.Container)
+	}
+	if n.Sandbox {
+		rb.SetHeadroomContainerSandbox(true)
+	}
+	resource := rb.Emit()
+	for _, label := range n.Labels {
+		resource.Attributes().PutStr("container.label."+label.Key, label.Value)
+	}
+	return resource
 }

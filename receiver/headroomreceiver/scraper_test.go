@@ -169,9 +169,9 @@ func TestABadFileCostsOnlyItsOwnPoints(t *testing.T) {
 	victim := "sys/fs/cgroup/" + dockerGroup(1) + "/"
 	for file, lost := range map[string][]string{
 		victim + "cpu.stat":              {"container.cpu.time", "container.cpu.usage", "headroom.container.cpu.throttled.time", "headroom.container.cpu.utilization", "headroom.container.cpu.vcores"},
-		victim + "cpu.max":               {"headroom.container.limit"},
+		victim + "cpu.max":               {"headroom.container.allocated", "headroom.container.allocated", "headroom.container.limit"},
 		victim + "cpuset.cpus.effective": {"headroom.container.limit"},
-		victim + "memory.max":            {"headroom.container.limit"},
+		victim + "memory.max":            {"headroom.container.allocated", "headroom.container.limit"},
 		victim + "memory.current":        {"container.memory.usage", "container.memory.working_set"},
 		victim + "memory.stat":           {"container.memory.rss", "container.memory.working_set"},
 		victim + "memory.events":         {"headroom.container.oom_kills"},

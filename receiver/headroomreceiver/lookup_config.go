@@ -1,0 +1,169 @@
+package headroomreceiver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.opentelemetry.io/collector/config/configtls"
+
+	"github.com/otel-headroom/headroom/internal/lookup"
+)
+
+// LookupConfig selects the sources of containers' names and grants. Files under
+// the root path are always tried; a socket, server or command only if it is set
+// here. Paths are the collector's own, not under the root path, unless said otherwise.
+type LookupConfig struct {
+	Kubernetes KubernetesConfig `mapstructure:"kubernetes"`
+	Docker     DockerConfig     `mapstructure:"docker"`
+	Podman     PodmanConfig     `mapstructure:"podman"`
+	Slurm      SlurmConfig      `mapstructure:"slurm"`
+	YARN       YARNConfig       `mapstructure:"yarn"`
+	Labels     LabelsConfig     `mapstructure:"labels"`
+	// PartitionFile holds the host's partition on one line. Once read, it replaces Config.Partition.
+	PartitionFile string `mapstructure:"partition_file"`
+
+	_ struct{}
+}
+
+// KubernetesConfig says how to reach the node's kubelet.
+type KubernetesConfig struct {
+	// Kubelet gives exact requests and pod labels.
+	Kubelet ServerConfig `mapstructure:"kubelet"`
+	// PodResourcesSocket gives GPU grants.
+	PodResourcesSocket string `mapstructure:"pod_resources_socket"`
+
+	_ struct{}
+}
+
+// DockerConfig says how to reach Docker.
+type DockerConfig struct {
+	// Socket is the path of the Engine API's socket.
+	Socket string `mapstructure:"socket"`
+	// DataRoot is the daemon's data-root, under the root path.
+	DataRoot string `mapstructure:"data_root"`
+
+	_ struct{}
+}
+
+// PodmanConfig says how to reach Podman.
+type PodmanConfig struct {
+	// Socket is the path of the API service's socket.
+	Socket string `mapstructure:"socket"`
+
+	_ struct{}
+}
+
+// SlurmConfig says how to reach Slurm's controller.
+type SlurmConfig struct {
+	// Scontrol is the program, and any leading arguments, that runs scontrol. No shell is involved.
+	Scontrol []string `mapstructure:"scontrol"`
+	// NodeName is the host's name in slurm.conf, if that is not its short host name.
+	NodeName string `mapstructure:"node_name"`
+
+	_ struct{}
+}
+
+// YARNConfig says how to reach the host's NodeManager.
+type YARNConfig struct {
+	NodeManager ServerConfig `mapstructure:"node_manager"`
+
+	_ struct{}
+}
+
+// ServerConfig says how to reach an HTTP server on this host.
+type ServerConfig struct {
+	// Endpoint is the server's URL.
+	Endpoint string `mapstructure:"endpoint"`
+	// TokenFile holds a bearer token, and is read for each request.
+	TokenFile string                 `mapstructure:"token_file"`
+	TLS       configtls.ClientConfig `mapstructure:"tls"`
+
+	_ struct{}
+}
+
+// LabelsConfig says which labels of a container or pod are used. No other is kept.
+type LabelsConfig struct {
+	// Include lists the keys to export, each as container.label.KEY.
+	Include []string `mapstructure:"include"`
+	// Partition and Queue are the keys whose values give a container's partition and queue.
+	Partition string `mapstructure:"partition"`
+	Queue     string `mapstructure:"queue"`
+
+	_ struct{}
+}
+
+func defaultLookupConfig() LookupConfig {
+	return LookupConfig{Docker: DockerConfig{DataRoot: "/var/lib/docker"}}
+}
+
+// Validate reports every wrong setting. A source that is absent is none: it may start later.
+func (c *LookupConfig) Validate() error {
+	errs := []error{c.Kubernetes.Kubelet.check("kubernetes.kubelet"), c.YARN.NodeManager.check("yarn.node_manager")}
+	for _, setting := range [][2]string{
+		{"kubernetes.pod_resources_socket", c.Kubernetes.PodResourcesSocket}, {"docker.socket", c.Docker.Socket},
+		{"docker.data_root", c.Docker.DataRoot}, {"podman.socket", c.Podman.Socket}, {"partition_file", c.PartitionFile},
+	} {
+		if key, path := setting[0], setting[1]; (path != "" || key == "docker.data_root") && !filepath.IsAbs(path) {
+			errs = append(errs, fmt.Errorf("%s must be an absolute path, not %q", key, path))
+		}
+	}
+	if command := c.Slurm.Scontrol; len(command) > 0 && strings.TrimSpace(command[0]) == "" {
+		errs = append(errs, errors.New("slurm.scontrol must start with a program"))
+	} else if len(command) == 0 && c.Slurm.NodeName != "" {
+		errs = append(errs, errors.New("slurm.node_name has no effect without slurm.scontrol"))
+	}
+	for i, key := range c.Labels.Include {
+		if key == "" || strings.Contains(key, "*") || slices.Index(c.Labels.Include, key) < i {
+			errs = append(errs, fmt.Errorf("labels.include[%d] must be one label's whole key, given once, not %q", i, key))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (c *ServerConfig) check(key string) error {
+	if c.Endpoint == "" && c.TokenFile == "" {
+		return nil
+	}
+	u, err := url.Parse(c.Endpoint)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return fmt.Errorf("%s.endpoint must be an http or https URL with no user or query", key)
+	case c.TokenFile != "" && u.Scheme != "https":
+		return fmt.Errorf("%s.token_file needs an https endpoint, so that the token is not sent in the clear", key)
+	}
+	return nil
+}
+
+func (c *ServerConfig) load(ctx context.Context, key string) (lookup.Endpoint, error) {
+	if c.Endpoint == "" {
+		return lookup.Endpoint{}, nil
+	}
+	tls, err := c.TLS.LoadTLSConfig(ctx)
+	if err != nil {
+		return lookup.Endpoint{}, fmt.Errorf("%s.tls: %w", key, err)
+	}
+	return lookup.Endpoint{URL: c.Endpoint, TokenFile: c.TokenFile, TLS: tls}, nil
+}
+
+func (c *LookupConfig) load(ctx context.Context, root string) (lookup.Config, error) {
+	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
+	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
+	return lookup.Config{
+		Root:               root,
+		DockerDataRoot:     c.Docker.DataRoot,
+		DockerSocket:       c.Docker.Socket,
+		PodmanSocket:       c.Podman.Socket,
+		Kubelet:            kubelet,
+		PodResourcesSocket: c.Kubernetes.PodResourcesSocket,
+		NodeManager:        nodeManager,
+		Scontrol:           c.Slurm.Scontrol,
+		SlurmNode:          c.Slurm.NodeName,
+		Labels:             lookup.LabelRules{Include: c.Labels.Include, Partition: c.Labels.Partition, Queue: c.Labels.Queue},
+		PartitionFile:      c.PartitionFile,
+	}, errors.Join(kubeletErr, nodeManagerErr)
+}
