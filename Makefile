@@ -41,7 +41,7 @@ test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 	testbed/yarn/run.sh
 
 test-runtimes: build ## Test beside real Docker, Podman, Slurm and a kubelet in a QEMU guest (slow)
-	testbed/runtimes/run.sh
+	testbed/runtimes/run.sh $(RUNTIMES)
 
 test-browser: build example ## Test the status page in headless Chromium
 	$(call suite,browser)

@@ -5,6 +5,14 @@ go 1.26.0
 require (
 	github.com/otel-headroom/headroom v0.0.0
 	go.opentelemetry.io/collector/pdata v1.71.0
+	google.golang.org/grpc v1.85.0
+)
+
+require (
+	golang.org/x/net v0.62.0 // indirect
+	golang.org/x/text v0.43.0 // indirect
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20260817212433-ac3dfec99bb1 // indirect
+	k8s.io/kubelet v0.35.0
 )
 
 require (

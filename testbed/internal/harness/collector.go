@@ -18,8 +18,8 @@ import (
 	"time"
 )
 
-// Patience is how long anything is waited for. Only a failing test takes it.
-const Patience = 90 * time.Second
+// Patience is how long anything is waited for. Only a failing test takes it. A TestMain may raise it.
+var Patience = 90 * time.Second
 
 // Checkout returns a path in the repository.
 func Checkout(elem ...string) string {

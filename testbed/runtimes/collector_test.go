@@ -1,0 +1,184 @@
+//go:build runtimes
+
+package runtimes
+
+import (
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const (
+	byID        = "container.id"
+	byType      = "headroom.resource.type"
+	byPartition = "headroom.partition"
+)
+
+// collector is a running collector, with every batch that it has sent.
+type collector struct {
+	name    string
+	sink    *harness.Sink
+	batches []metricstest.Points
+}
+
+func start(t *testing.T, name, settings string, prepare func(*exec.Cmd)) *collector {
+	_, sink := harness.Scrape(t, "headroom", "collection_interval: 3s\n"+settings, harness.Options{Prepare: prepare})
+	c := &collector{name: name, sink: sink}
+	c.fresh(t)
+	return c
+}
+
+func onHost(t *testing.T, settings string) *collector { return start(t, "on the host", settings, nil) }
+
+// unprivileged starts a collector as nobody, with no source configured.
+func unprivileged(t *testing.T) *collector {
+	return start(t, "unprivileged", "", func(cmd *exec.Cmd) {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
+	})
+}
+
+// inContainer starts a collector with its own process, mount and cgroup
+// namespaces, no capabilities, and the host read-only at /hostfs.
+func inContainer(t *testing.T, settings, podmanFlags string) *collector {
+	atEnd(t, "podman rm -f -t 0 collector")
+	return start(t, "in a container", "root_path: /hostfs\n"+settings, func(cmd *exec.Cmd) {
+		run := "podman run --name collector --pull never --network host --cgroupns private --cap-drop all --read-only " +
+			"-v /:/hostfs:ro -v /usr:/usr:ro -v /payload:/payload:ro " + podmanFlags + " " + image
+		cmd.Path, cmd.Args = "/usr/bin/podman", append(strings.Fields(run), cmd.Args...)
+	})
+}
+
+// fresh returns a batch whose scrape began after this call.
+func (c *collector) fresh(t *testing.T) metricstest.Points {
+	t.Helper()
+	for called := time.Now(); ; {
+		points := c.sink.Next(t)
+		points.WantSound(t)
+		c.batches = append(c.batches, points)
+		if points.One(t, "headroom.node.capacity", byType, "cpu").Time.After(called) {
+			return points
+		}
+	}
+}
+
+type (
+	attrs   = map[string]string
+	amounts = map[string]float64 // by resource type
+)
+
+// workload is what was asked of a runtime for one container.
+type workload struct {
+	names           attrs
+	limits, granted amounts
+}
+
+// state is what the collector should report: containers by id, and the node's
+// allocations by "PARTITION TYPE".
+type state struct {
+	containers map[string]workload
+	allocated  amounts
+}
+
+// observe reduces a batch to the containers in want, and the node's allocations.
+// Virtual cores are left out, being equal to CPUs here.
+func observe(points metricstest.Points, want state) state {
+	got := state{map[string]workload{}, amounts{}}
+	byKey := func(points metricstest.Points, key func(attrs) string) amounts {
+		values := amounts{}
+		for _, p := range points {
+			if p.Attrs[byType] != "vcore" && (p.Value != 0 || p.Name != "headroom.node.allocated") {
+				values[key(p.Attrs)] = p.Value
+			}
+		}
+		return values
+	}
+	resourceType := func(a attrs) string { return a[byType] }
+	for id := range want.containers {
+		for _, p := range points.Select("container.cpu.time", byID, id) {
+			names := maps.Clone(p.Attrs)
+			maps.DeleteFunc(names, func(key, _ string) bool { return key == byID || key == "host.name" || key == "container.runtime.name" })
+			got.containers[id] = workload{
+				names:   names,
+				limits:  byKey(points.Select("headroom.container.limit", byID, id), resourceType),
+				granted: byKey(points.Select("headroom.container.allocated", byID, id), resourceType),
+			}
+		}
+	}
+	got.allocated = byKey(points.Select("headroom.node.allocated"), func(a attrs) string { return a[byPartition] + " " + a[byType] })
+	return got
+}
+
+// expect waits until the collector reports want, with no source failing.
+func (c *collector) expect(t *testing.T, want state) metricstest.Points {
+	t.Helper()
+	for deadline := time.Now().Add(harness.Patience); ; {
+		points := c.fresh(t)
+		diff := cmp.Diff(want, observe(points, want), cmp.AllowUnexported(state{}, workload{}), cmpopts.EquateEmpty(), cmpopts.EquateApprox(1e-9, 0))
+		diff += points.Select("headroom.source.status", "headroom.source.state", "failing").String()
+		if diff == "" {
+			return points
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the collector %s (-want +got):\n%s", c.name, diff)
+		}
+	}
+}
+
+// expectOneSeries checks that none of the containers ever appeared under other attributes.
+func (c *collector) expectOneSeries(t *testing.T, want state) {
+	t.Helper()
+	for id := range want.containers {
+		var series []string
+		for _, p := range c.history("container.cpu.time", id) {
+			series = append(series, p.Series())
+		}
+		if series = slices.Compact(series); len(series) != 1 {
+			t.Errorf("the collector %s gave one container %d series:\n%s", c.name, len(series), strings.Join(series, "\n"))
+		}
+	}
+}
+
+func (c *collector) history(metric, id string) (points metricstest.Points) {
+	for _, batch := range c.batches {
+		points = append(points, batch.Select(metric, byID, id)...)
+	}
+	return points
+}
+
+// expectCPUTime checks that a runtime's own count of CPU seconds, taken
+// between from and to, lies between the collector's readings on either side.
+func (c *collector) expectCPUTime(t *testing.T, id string, seconds float64, from, to time.Time) {
+	t.Helper()
+	c.fresh(t)
+	history := c.history("container.cpu.time", id)
+	before := slices.IndexFunc(history, func(p metricstest.Point) bool { return p.Time.After(from) }) - 1
+	after := slices.IndexFunc(history, func(p metricstest.Point) bool { return p.Time.After(to) })
+	if before < 0 || after < 0 {
+		t.Fatalf("the collector %s has no readings around %v", c.name, from)
+	}
+	low, high := history[before].Value, history[after].Value
+	t.Logf("CPU seconds: the runtime says %.3f; the collector %s %.3f before and %.3f after", seconds, c.name, low, high)
+	if seconds < low || seconds > high {
+		t.Error("they disagree")
+	}
+}
+
+// expectWorkingSet compares a runtime's own figure with the collector's.
+func (c *collector) expectWorkingSet(t *testing.T, id string, bytes float64) {
+	t.Helper()
+	got := c.fresh(t).One(t, "container.memory.working_set", byID, id).Value
+	t.Logf("working set in MiB: the runtime says %.2f; the collector %s %.2f", bytes/mib, c.name, got/mib)
+	if got < 16*mib || got < bytes-mib/2 || got > bytes+mib/2 {
+		t.Error("they disagree")
+	}
+}

@@ -1,0 +1,213 @@
+//go:build runtimes
+
+package runtimes
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const containerdConf = `
+version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "` + image + `"
+disable_apparmor = true
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = {SystemdCgroup = true}
+`
+
+// The kubelet runs alone, on static pods. The collector uses its TLS port, and the test its read-only one.
+const (
+	kubeletURL  = "http://127.0.0.1:10255"
+	kubeletConf = `
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+staticPodPath: /etc/kubernetes/pods
+authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
+authorization: {mode: AlwaysAllow}
+address: 127.0.0.1
+readOnlyPort: 10255
+makeIPTablesUtilChains: false
+runtimeRequestTimeout: 5m
+`
+	kubernetesSettings = `
+partition_file: ROOT/etc/node-pool
+labels: {include: [app]}
+kubernetes:
+  kubelet: {endpoint: "https://127.0.0.1:10250", tls: {ca_file: ROOT/var/lib/kubelet/pki/kubelet.crt, server_name_override: node1}}
+  pod_resources_socket: ROOT/var/lib/kubelet/pod-resources/kubelet.sock
+`
+)
+
+// pod is a static pod. Its sandbox has the pod's limits.
+type pod struct {
+	name, qos, resources string
+	limits               amounts
+	containers           []podContainer
+}
+
+type podContainer struct {
+	name, script, resources string
+	limits, granted         amounts
+	// grantedPlain is what the cgroup alone gives away on v2.
+	grantedPlain amounts
+}
+
+func testPods() []pod {
+	db, pooled := amounts{"cpu": 0.25, "memory": 128 * mib}, amounts{"cpu": 0.4, "memory": 96 * mib}
+	member := func(name string) podContainer {
+		return podContainer{name, idle, "{}", pooled, amounts{"cpu": 0.2, "memory": 48 * mib, "gpu": 0}, amounts{"cpu": 0.2, "memory": 48 * mib}}
+	}
+	return []pod{
+		{"guaranteed", "Guaranteed", "null", db, []podContainer{
+			{"db", burn, "{limits: {cpu: 250m, memory: 128Mi, nvidia.com/gpu: 2}}", db, amounts{"cpu": 0.25, "memory": 128 * mib, "gpu": 2}, db},
+		}},
+		{"burstable", "Burstable", "null", nil, []podContainer{
+			{"app", idle, "{requests: {cpu: 250m, memory: 32Mi}, limits: {cpu: 300m, memory: 96Mi, nvidia.com/gpu.shared: 1}}",
+				amounts{"cpu": 0.3, "memory": 96 * mib}, amounts{"cpu": 0.25, "memory": 32 * mib, "gpu": 0.5}, nil},
+			{"sidecar", idle, "{requests: {cpu: 100m}, limits: {nvidia.com/gpu.shared: 1}}", nil, amounts{"cpu": 0.1, "memory": 0, "gpu": 0.5}, nil},
+		}},
+		{"besteffort", "BestEffort", "null", nil, []podContainer{
+			{"job", idle, "{}", nil, amounts{"cpu": 0, "memory": 0, "gpu": 0}, amounts{"cpu": 0, "memory": 0}},
+		}},
+		{"pooled", "Guaranteed", "{requests: {cpu: 400m, memory: 96Mi}, limits: {cpu: 400m, memory: 96Mi}}", pooled, []podContainer{member("left"), member("right")}},
+	}
+}
+
+func (p pod) manifest() string {
+	manifest := fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: %s, namespace: prod, labels: {app: shop, secret: x}}\n"+
+		"spec:\n  hostNetwork: true\n  terminationGracePeriodSeconds: 0\n  resources: %s\n  containers:\n", p.name, p.resources)
+	for _, c := range p.containers {
+		// Kubernetes reads $$ as $.
+		manifest += fmt.Sprintf("  - {name: %s, image: %q, imagePullPolicy: Never, command: [sh, -c, %q], resources: %s}\n",
+			c.name, image, strings.ReplaceAll(c.script, "$$", c.name), c.resources)
+	}
+	return manifest
+}
+
+func startKubelet(t *testing.T) {
+	writeFile(t, "/etc/containerd/config.toml", containerdConf)
+	writeFile(t, "/etc/kubernetes/kubelet.yaml", kubeletConf)
+	atEnd(t, "systemctl stop kubelet kubepods.slice containerd", "kubelet")
+	sh(t, `systemctl start containerd
+		mkdir -p /tmp/archive /etc/kubernetes/pods; cd /tmp/archive; cp `+imageTar+` layer.tar
+		echo '{"architecture":"amd64","os":"linux","config":{"Cmd":["/bin/sleep","9999"]},
+			"rootfs":{"type":"layers","diff_ids":["sha256:'$(sha256sum layer.tar | cut -c1-64)'"]}}' >config.json
+		echo '[{"Config":"config.json","RepoTags":["'$IMAGE'"],"Layers":["layer.tar"]}]' >manifest.json
+		tar -c * | ctr -n k8s.io images import -
+		systemd-run -q -u kubelet kubelet --config /etc/kubernetes/kubelet.yaml --node-ip 192.0.2.1`)
+	until(t, "the kubelet", succeeds("test -S /var/lib/kubelet/device-plugins/kubelet.sock"))
+	offerDevices(t, "nvidia.com/gpu", "GPU-a", "GPU-b", "GPU-c")
+	offerDevices(t, "nvidia.com/gpu.shared", "GPU-d::0", "GPU-d::1", "GPU-d::2", "GPU-d::3")
+}
+
+// runningPod holds the ids that the kubelet and containerd gave a pod.
+type runningPod struct {
+	uid, sandbox string
+	containers   map[string]string
+}
+
+func awaitPod(t *testing.T, p pod) runningPod {
+	r := runningPod{containers: map[string]string{}}
+	until(t, "pod "+p.name, func() bool {
+		var list struct {
+			Items []struct {
+				Metadata struct{ Name, UID string }
+				Status   struct {
+					ContainerStatuses []struct{ Name, ContainerID string }
+				}
+			}
+		}
+		harness.Must(t, json.Unmarshal([]byte(harness.Get(kubeletURL+"/pods")), &list))
+		for _, item := range list.Items {
+			for _, status := range item.Status.ContainerStatuses {
+				if id, ok := strings.CutPrefix(status.ContainerID, "containerd://"); ok && item.Metadata.Name == p.name+"-node1" {
+					r.uid, r.containers[status.Name] = item.Metadata.UID, id
+				}
+			}
+		}
+		return len(r.containers) == len(p.containers)
+	})
+	r.sandbox = sh(t, `ctr -n k8s.io containers ls -q 'labels."io.cri-containerd.kind"==sandbox,labels."io.kubernetes.pod.uid"==`+r.uid+`'`)
+	return r
+}
+
+func TestKubernetes(t *testing.T) {
+	startKubelet(t)
+	writeFile(t, "/etc/node-pool", "gpu-pool\n")
+	collectors := []*collector{
+		onHost(t, strings.ReplaceAll(kubernetesSettings, "ROOT", "")),
+		inContainer(t, strings.ReplaceAll(kubernetesSettings, "ROOT", "/hostfs"), ""),
+	}
+	for _, p := range testPods() {
+		writeFile(t, "/etc/kubernetes/pods/"+p.name+".yaml", p.manifest())
+	}
+
+	want := state{map[string]workload{}, amounts{"gpu-pool cpu": 1, "gpu-pool memory": 256 * mib, "gpu-pool gpu": 3}}
+	plain := state{map[string]workload{}, amounts{"default cpu": 0.65, "default memory": 224 * mib}}
+	var db string
+	for _, p := range testPods() {
+		r := awaitPod(t, p)
+		names := func(more ...string) attrs {
+			a := attrs{"k8s.pod.name": p.name + "-node1", "k8s.namespace.name": "prod", "k8s.pod.uid": r.uid, "headroom.k8s.qos_class": p.qos, byPartition: "default"}
+			for i := 0; i < len(more); i += 2 {
+				a[more[i]] = more[i+1]
+			}
+			return a
+		}
+		want.containers[r.sandbox] = workload{
+			names("headroom.container.sandbox", "true", byPartition, "gpu-pool", "container.label.app", "shop"), p.limits, amounts{"cpu": 0, "memory": 0, "gpu": 0},
+		}
+		plain.containers[r.sandbox] = workload{names("headroom.container.sandbox", "true"), p.limits, amounts{"cpu": 0, "memory": 0}}
+		for _, c := range p.containers {
+			want.containers[r.containers[c.name]] = workload{
+				names("k8s.container.name", c.name, "container.name", c.name, "container.image.name", image, byPartition, "gpu-pool", "container.label.app", "shop"),
+				c.limits, c.granted,
+			}
+			plain.containers[r.containers[c.name]] = workload{names("k8s.container.name", c.name, "container.name", c.name), c.limits, c.grantedPlain}
+			if c.name == "db" {
+				db = r.containers[c.name]
+			}
+		}
+	}
+	for _, c := range collectors {
+		c.expect(t, want)
+		c.expectOneSeries(t, want)
+	}
+
+	settled := time.Now()
+	var seconds, bytes float64
+	var at time.Time
+	until(t, "the kubelet's own figures", func() bool {
+		metrics := harness.Get(kubeletURL + "/metrics/resource")
+		bytes, _ = kubeletSample(metrics, "container_memory_working_set_bytes")
+		seconds, at = kubeletSample(metrics, "container_cpu_usage_seconds_total")
+		return at.After(settled)
+	})
+	for _, c := range collectors {
+		// The kubelet stamps a sample before it reads it.
+		c.expectCPUTime(t, db, seconds, at, at.Add(time.Second))
+		c.expectWorkingSet(t, db, bytes)
+	}
+	unprivileged(t).expect(t, plain)
+}
+
+// kubeletSample returns container db's sample of a metric, or zeros.
+func kubeletSample(metrics, name string) (value float64, at time.Time) {
+	m := regexp.MustCompile(name + `\{container="db".*\} (\S+) (\d+)`).FindStringSubmatch(metrics)
+	if m == nil {
+		return 0, time.Time{}
+	}
+	value, _ = strconv.ParseFloat(m[1], 64)
+	milliseconds, _ := strconv.ParseInt(m[2], 10, 64)
+	return value, time.UnixMilli(milliseconds)
+}

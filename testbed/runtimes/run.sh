@@ -1,0 +1,31 @@
+#!/bin/bash
+# run.sh [MODE[:RUNTIME,...]]... runs this package's tests as root in a QEMU
+# guest, which is booted once for each argument. MODE is v1 or v2, and RUNTIME is
+# Docker, Podman, Slurm or Kubernetes; with none, all are tested.
+set -euo pipefail
+cd "$(dirname "$0")"
+[ $# -gt 0 ] || set -- v2 v1
+image=$(./image.sh)
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -m 755 "$work/payload"
+install -m 755 "${HEADROOM_BINARY:-../../bin/otelcol-headroom}" "$work/payload/otelcol-headroom"
+go test -c -tags runtimes -o "$work/payload/tests" .
+
+status=0
+for run; do
+	mode=${run%%:*} tests=.
+	[ "$run" = "$mode" ] || tests=${run#*:}
+	cat >"$work/payload/main" <<-MAIN
+		#!/bin/bash
+		HEADROOM_BINARY=/payload/otelcol-headroom /payload/tests -test.v -test.timeout 85m -test.run $(printf %q "${tests//,/|}")
+	MAIN
+	chmod +x "$work/payload/main"
+	echo "== cgroup $mode"
+	if ! ./boot.sh "$image" "$work/payload" "$mode" | tee "$work/log" || ! grep -q '^--- PASS' "$work/log"; then
+		echo "== $run failed, or names no runtime" >&2
+		status=1
+	fi
+done
+exit $status
