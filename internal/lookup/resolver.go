@@ -117,8 +117,8 @@ func (r *Resolver) Health() []Health {
 	defer r.mu.Unlock()
 	var health []Health
 	for _, w := range r.workers {
-		if w.remote || w.err != nil {
-			health = append(health, Health{Source: w.name, Err: w.err, Remedy: w.remedy})
+		if h := w.health(r.now()); w.remote || h.Err != nil {
+			health = append(health, h)
 		}
 	}
 	if r.partition != nil {
@@ -215,7 +215,7 @@ func (r *Resolver) awaitAnswers(ctx context.Context) {
 // held reports whether a source may be about to add to the container's names.
 func (e *entry) held(now time.Duration) bool {
 	return now < e.holdUntil && slices.ContainsFunc(e.queries, func(q *query) bool {
-		if q.worker.grantsOnly || q.worker.down() {
+		if q.worker.grantsOnly || q.worker.down(now) {
 			return false
 		}
 		return q.awaited || !e.old && q.answer != nil && q.answer.progress == imminent

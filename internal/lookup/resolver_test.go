@@ -284,7 +284,7 @@ func TestTextIsBoundedAndValid(t *testing.T) {
 	})
 }
 
-func TestCloseGivesUpOnAReadThatCannotBeInterrupted(t *testing.T) {
+func TestReadThatCannotBeInterruptedIsReportedAndHoldsNothingUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
@@ -292,6 +292,10 @@ func TestCloseGivesUpOnAReadThatCannotBeInterrupted(t *testing.T) {
 		stuck.remote, stuck.ask = false, func(context.Context, []subject) error { <-release; return nil }
 		r := start([]source{stuck}, "")
 		expect(t, r, "a", 500*time.Millisecond, "held")
+		check(t, "health", r.Health(), nil)
+		time.Sleep(30 * time.Second)
+		expect(t, r, "a b", 0, "- -")
+		wantError(t, r.Health()[0].Err, "has not returned")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		wantError(t, r.Close(ctx), "deadline exceeded")

@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 )
@@ -36,6 +37,8 @@ type worker struct {
 	err       error
 	failures  int
 	notBefore time.Duration
+	// stuckAt is when the round under way will have long outlived its time-out, or never.
+	stuckAt time.Duration
 }
 
 // query is one source's dealings with one container.
@@ -51,7 +54,7 @@ type query struct {
 }
 
 func newWorker(s source) *worker {
-	return &worker{source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}}
+	return &worker{source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}, stuckAt: never}
 }
 
 func (q *query) askNow() {
@@ -89,7 +92,16 @@ func (w *worker) drop(q *query) {
 	}
 }
 
-func (w *worker) down() bool { return w.failures > 0 }
+func (w *worker) down(now time.Duration) bool { return w.failures > 0 || now > w.stuckAt }
+
+var errStuck = errors.New("a read has not returned")
+
+func (w *worker) health(now time.Duration) Health {
+	if now > w.stuckAt {
+		return Health{Source: w.name, Err: errStuck, Remedy: "look for a hung file system among those that this source reads"}
+	}
+	return Health{Source: w.name, Err: w.err, Remedy: w.remedy}
+}
 
 func (w *worker) patience() time.Duration {
 	if w.remote {
@@ -100,7 +112,7 @@ func (w *worker) patience() time.Duration {
 
 // worthWaiting returns how much longer a scrape that began waiting at begun should wait for w.
 func (w *worker) worthWaiting(begun, now time.Duration) time.Duration {
-	if w.awaited == 0 || w.slow || w.down() {
+	if w.awaited == 0 || w.slow || w.down(now) {
 		return 0
 	}
 	left := begun + w.patience() - now
@@ -117,6 +129,7 @@ func (r *Resolver) work(ctx context.Context, w *worker) {
 		for i, q := range round {
 			q.again = false
 			subjects[i] = q.subject()
+			w.stuckAt = begun + 2*roundTimeout
 		}
 		r.mu.Unlock()
 
@@ -155,7 +168,7 @@ func (w *worker) dueQueries(now time.Duration) (round []*query, next time.Durati
 
 // finish stores a round's answers and decides when to ask again.
 func (w *worker) finish(round []*query, subjects []subject, err error, begun, now time.Duration) {
-	w.err, w.slow = err, now-begun > w.patience()
+	w.err, w.slow, w.stuckAt = err, now-begun > w.patience(), never
 	// One unreadable file, or one job, says nothing about the next.
 	failed := w.remote && err != nil
 	for _, s := range subjects {

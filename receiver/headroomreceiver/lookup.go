@@ -55,12 +55,15 @@ func (l *lookupSource) start(ctx context.Context, _ component.Host) error {
 		return err
 	}
 	l.resolver = lookup.New(cfg)
-	if cfg.DockerSocket == "" {
-		l.nameless[workload.Docker] = "set docker.socket, or let the collector read docker.data_root"
+	unless := func(configured bool, runtime workload.Runtime, remedy string) {
+		if !configured {
+			l.nameless[runtime] = remedy
+		}
 	}
-	if cfg.Scontrol == nil {
-		l.nameless[workload.Slurm] = "set slurm.scontrol, which also gives each job its own partition"
-	}
+	unless(cfg.DockerSocket != "", workload.Docker, "set docker.socket, or let the collector read docker.data_root")
+	unless(cfg.PodmanSocket != "", workload.Podman, "set podman.socket, or let the collector see the host's /proc")
+	unless(cfg.Kubelet.URL != "", workload.Kubernetes, "set kubernetes.kubelet, or let the collector see the host's /var/log/containers")
+	unless(len(cfg.Scontrol) > 0, workload.Slurm, "set slurm.scontrol, which also gives each job its own partition")
 	return nil
 }
 
@@ -126,17 +129,24 @@ func (l *lookupSource) describe(ctx context.Context, cgroups *cgroupSource, gpus
 			c.names, c.partition = d.Names, own
 			c.resource = l.resourceOf(c)
 		}
-		if len(l.nameless) > 0 && !c.withheld && c.names.Container == "" && c.names.JobName == "" {
+		if !c.withheld && !isNamed(c.names) {
 			l.explainNameless(c.Runtime)
 		}
 	}
 	return partition
 }
 
+func isNamed(n *lookup.Names) bool { return n.Container != "" || n.Pod != "" || n.JobName != "" }
+
+// explainNameless logs a runtime's remedy once, unless a name for another of its containers shows that none is needed.
 func (l *lookupSource) explainNameless(runtime workload.Runtime) {
-	if remedy, ok := l.nameless[runtime]; ok {
+	remedy, ok := l.nameless[runtime]
+	if !ok {
+		return
+	}
+	delete(l.nameless, runtime)
+	if !slices.ContainsFunc(l.containers, func(c lookup.Container) bool { return c.Identity.Runtime == runtime && isNamed(c.Names) }) {
 		l.set.Logger.Info("Some containers have no name", zap.String("runtime", string(runtime)), zap.String("remedy", remedy))
-		delete(l.nameless, runtime)
 	}
 }
 

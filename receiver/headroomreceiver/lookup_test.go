@@ -1,7 +1,9 @@
 package headroomreceiver
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -147,6 +149,26 @@ func TestMeasurementsFlowWhileASourceHangsAndThenRefuses(t *testing.T) {
 	if said := r.logged("is failing"); len(said) != 1 {
 		t.Errorf("want the failure logged once, got %v", said)
 	}
+}
+
+func TestRemedyForNamelessContainersIsLoggedOnlyWhereItWouldHelp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := recording.MadeUp(t, 4)
+		for n, parent := range []string{"docker/", "docker/", "machine.slice/libpod-", "machine.slice/libpod-", "kubepods/poda/"} {
+			h.SetGroup(parent+recording.ID(n), 1, 1)
+		}
+		h.Write("var/lib/docker/containers/"+recording.ID(1)+"/config.v2.json", `{"Name":"/web"}`)
+		r := newRig(t, h.Root, "")
+		r.scrape()
+		r.scrape()
+		var runtimes []string
+		for _, entry := range r.logged("have no name") {
+			runtimes = append(runtimes, fmt.Sprint(entry.ContextMap()["runtime"]))
+		}
+		if slices.Sort(runtimes); !slices.Equal(runtimes, []string{"kubernetes", "podman"}) {
+			t.Errorf("remedies were logged for %q, want kubernetes and podman", runtimes)
+		}
+	})
 }
 
 func TestPartitionFile(t *testing.T) {

@@ -27,9 +27,6 @@ const (
 	// Scripts for a container. Each first takes 16 MiB that cannot be reclaimed.
 	idle = "dd if=/dev/zero of=/dev/shm/$$-$RANDOM bs=1M count=16; exec sleep 9999"
 	burn = "dd if=/dev/zero of=/dev/shm/$$-$RANDOM bs=1M count=16; while :; do :; done"
-
-	// patience allows for software emulation on a busy host.
-	patience = 5 * time.Minute
 )
 
 const prepareGuest = `
@@ -50,6 +47,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(err)
 		os.Exit(1)
 	}
+	harness.Patience = 5 * time.Minute // software emulation, perhaps on a busy host
 	m.Run()
 }
 
@@ -89,7 +87,7 @@ func atEnd(t *testing.T, script string, units ...string) {
 
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
