@@ -481,7 +481,7 @@ metrics:
     attributes: [hw.id, hw.type, error.type, hw.model]
   hw.gpu.io:
     enabled: false
-    description: Data carried by PCIe since the collector attached. Polls the driver ten times a second.
+    description: Data carried by PCIe since the collector attached. Polls the driver twenty times a second.
     unit: "By"
     stability: alpha
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}

@@ -45,7 +45,11 @@ func Attribute[C comparable](r Reading, find func(cgroup string) (C, bool)) Usag
 				divisible = false
 			}
 			busy += Cards(total) * d.Size
-			measured[d.Card()] = true
+			if d.Size > 0 {
+				measured[d.Card()] = true
+			} else {
+				u.Partial = true
+			}
 		}
 		for _, t := range tenants[i] {
 			if t.contained {

@@ -183,7 +183,7 @@ func (m *Monitor) collect(now time.Time) Reading {
 // collectCards takes the workers' outcomes, and adds to cards those that are not gone.
 func (m *Monitor) collectCards(r *Reading, cards map[string][]Device, now time.Time) {
 	var errs []error
-	nameless := 0
+	nameless, working := 0, len(m.workers) == 0
 	for index, w := range m.workers {
 		devices, err := m.collectCard(w, now)
 		if err != nil {
@@ -195,10 +195,11 @@ func (m *Monitor) collectCards(r *Reading, cards map[string][]Device, now time.T
 		case w.fault == nil:
 			nameless++
 		}
+		working = working || w.fault == nil && w.silence(now) <= hungAfter
 	}
 	r.Err = errors.Join(errs...)
-	if present := len(cards) + nameless; present > 0 || len(m.workers) == 0 {
-		r.Capacity = measure.Some(Cards(present))
+	if working {
+		r.Capacity = measure.Some(Cards(len(cards) + nameless))
 	} else if driverGone(r.Err) {
 		r.Driver = DriverFailing
 	}
@@ -229,7 +230,7 @@ func (m *Monitor) collectCard(w *worker, now time.Time) ([]Device, error) {
 	}
 	var health Health
 	var err error
-	if silent := now.Sub(w.calling); !w.calling.IsZero() && silent > slowAfter {
+	if silent := w.silence(now); silent > slowAfter {
 		health, err = Degraded, fmt.Errorf("no answer from the driver for %s", silent.Round(time.Second))
 		if silent > hungAfter {
 			health = Failed

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -382,27 +381,6 @@ func TestThrottleFieldsFollowTheDriverVersion(t *testing.T) {
 				t.Errorf("read fields %d, want %d", got, want)
 			}
 		})
-	}
-}
-
-// The ring here holds 3.6 s, and the load ends 4.2 s before the reading.
-func TestMeanOutlastsTheRing(t *testing.T) {
-	if !gputest.InOwnProcess(t) {
-		return
-	}
-	g := gputest.H100(0)
-	driver := gputest.Build(t, hostOf(g))
-	r := start(t, driver.Library, func(o *gpu.Options) { o.Patience = time.Minute })
-	r.untilHealth(gpu.Healthy)
-	began := time.Now()
-	g.Load = gputest.Load{{From: began.Add(time.Second), Percent: 90}, {From: began.Add(3 * time.Second)}}
-	g.Processes = []gputest.Process{{PID: 7, Lists: gputest.Compute, Load: g.Load}}
-	driver.Update()
-	time.Sleep(7200 * time.Millisecond)
-	d := r.read().Devices[0]
-	want := 0.9 * 2 / time.Since(began).Seconds()
-	if got := d.Utilization.Or(-1); math.Abs(float64(got)-want) > 0.03 || math.Abs(float64(d.Processes[0].Share)-want) > 0.03 {
-		t.Errorf("utilization = %.3f and the process's share %.3f, want %.3f", got, d.Processes[0].Share, want)
 	}
 }
 

@@ -63,6 +63,7 @@ type Reading struct {
 	Driver        DriverState
 	DriverVersion string
 	// Capacity counts each card once, however it is sliced, and leaves out those that are lost.
+	// It is unknown if all are lost or hang.
 	Capacity measure.Opt[Cards]
 	// Devices holds each card, followed by its MIG instances.
 	Devices []Device
@@ -109,7 +110,7 @@ type Counter[T ~uint64 | ~int64] struct {
 type Device struct {
 	Identity
 	Health Health
-	// Size is the part of a card that Utilization refers to; 0 if it is counted elsewhere or lost.
+	// Size is the part of a card that Utilization refers to; 0 if it is counted elsewhere, lost or unknown.
 	Size Cards
 
 	// Utilization is the share of time in which a kernel ran.

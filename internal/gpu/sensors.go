@@ -109,8 +109,8 @@ func (k *card) readThrottling(c *caller, d *Device, now time.Time) {
 	}
 }
 
-// pciePoll lets a 32-bit byte counter wrap at most once between polls, up to 42 GB/s.
-const pciePoll = 100 * time.Millisecond
+// pciePoll lets a 32-bit byte counter wrap at most once between polls, up to 85 GB/s.
+const pciePoll = 50 * time.Millisecond
 
 // link follows the two byte counters of PCIe or NVLink.
 type link struct{ received, transmitted odometer }

@@ -33,6 +33,14 @@ type worker struct {
 	fault   error     // of the last outcome
 }
 
+// silence is how long the worker's present call has lasted.
+func (w *worker) silence(now time.Time) time.Duration {
+	if w.calling.IsZero() {
+		return 0
+	}
+	return now.Sub(w.calling)
+}
+
 // supervise attaches to the driver whenever that is possible and allowed.
 func (m *Monitor) supervise(ctx context.Context) {
 	var failingSince, retry time.Time

@@ -19,7 +19,7 @@ import (
 const (
 	defaultReleaseFile = "run/headroom/release-gpus"
 	// maxGPUPatience is the most that a scrape waits for the driver, once for each call that hangs.
-	maxGPUPatience = 250 * time.Millisecond
+	maxGPUPatience = time.Second
 )
 
 // GPUConfig says how to reach the NVIDIA driver.
@@ -48,7 +48,7 @@ func (c *GPUConfig) Validate() error {
 }
 
 // gpuSource reads the host's GPUs beside the scrape. A scrape calls begin, wait,
-// recordContainer for each reported container, emitDevices, supply and status.
+// recordContainer for each reported container, emitDevices, supply and statuses.
 type gpuSource struct {
 	*environment
 	monitor *gpu.Monitor // nil until start
@@ -132,10 +132,22 @@ func (s *gpuSource) wait(ctx context.Context, cgroups *cgroupSource) error {
 
 func (s *gpuSource) supply() account.Supply {
 	capacity := account.Amount(s.reading.Capacity)
-	return account.Supply{Capacity: capacity, Allocatable: capacity, Busy: account.Amount(s.usage.Busy), Unattributed: !s.usage.Busy.Known()}
+	return account.Supply{
+		Capacity: capacity, Allocatable: capacity,
+		Busy: account.Amount(s.usage.Busy), Unattributed: !s.usage.Busy.Known(), Partial: s.usage.Partial,
+	}
 }
 
-func (s *gpuSource) status() sourceStatus {
+func (s *gpuSource) statuses() []sourceStatus {
+	statuses := []sourceStatus{s.driverStatus()}
+	if s.reading.ProcessesHidden {
+		statuses = append(statuses, sourceStatus{"gpu_processes", sourceUnavailable,
+			"run the collector in the host's PID namespace (--pid=host, or hostPID: true) to see which container uses each GPU"})
+	}
+	return statuses
+}
+
+func (s *gpuSource) driverStatus() sourceStatus {
 	switch driver := s.reading.Driver; {
 	case driver == gpu.DriverAbsent:
 		return sourceStatus{"gpu", sourceUnavailable, "if this host has GPUs, install the NVIDIA driver or set gpu.library_path"}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -96,7 +97,7 @@ func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	memory := account.Amount(node.Memory)
 	supplies[account.Memory] = account.Supply{Capacity: memory, Allocatable: memory, Busy: account.Amount(node.WorkingSet)}
 	supplies[account.GPU] = s.gpus.supply()
-	statuses := append([]sourceStatus{hostStatus(hostErr), s.cgroups.status, s.gpus.status()}, s.lookups.statuses()...)
+	statuses := slices.Concat([]sourceStatus{hostStatus(hostErr), s.cgroups.status}, s.gpus.statuses(), s.lookups.statuses())
 	s.emitNode(node, partition, ledger.Rows(supplies, s.cgroups.complete), statuses)
 	return s.mb.Emit(), problems.err()
 }

@@ -115,7 +115,7 @@ func (d *Driver) Update() {
 	must(d.t, os.Rename(d.beside("state.new"), d.beside("state")))
 }
 
-// Calls counts the calls so far, by symbol.
+// Calls counts the calls so far, by symbol, and under "hang" those that met a [Hang].
 func (d *Driver) Calls() map[string]int {
 	log, _ := os.ReadFile(d.beside("calls")) // there is none until the library is loaded
 	counts := map[string]int{}

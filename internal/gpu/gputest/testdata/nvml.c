@@ -91,12 +91,13 @@ static int enter(const char *function, struct nvmlDevice_st *device) {
 	in_flight++;
 	dprintf(calls, "%s\n", function);
 	snprintf(name, sizeof name, "%.*s", (int)strcspn(function, "_"), function); // without its version
-	for (;; usleep(20000)) {
+	for (int tries = 0;; tries++, usleep(20000)) {
 		load();
 		int code = fault(name, "host");
 		if (!code && device) code = fault(name, device->card);
 		if (code > 0) return code;
 		if (code != HANG) break;
+		if (!tries) dprintf(calls, "hang\n");
 	}
 	if (!strcmp(name, "nvmlInit") || !strcmp(name, "nvmlShutdown")) return 0;
 	if (!inits) return NVML_ERROR_UNINITIALIZED;

@@ -2765,7 +2765,7 @@ type metricHwGpuIo struct {
 // init fills hw.gpu.io metric with initial data.
 func (m *metricHwGpuIo) init() {
 	m.data.SetName("hw.gpu.io")
-	m.data.SetDescription("Data carried by PCIe since the collector attached. Polls the driver ten times a second.")
+	m.data.SetDescription("Data carried by PCIe since the collector attached. Polls the driver twenty times a second.")
 	m.data.SetUnit("By")
 	m.data.SetEmptySum()
 	m.data.Sum().SetIsMonotonic(true)
