@@ -33,7 +33,7 @@ type Monitor struct {
 	stop    context.CancelFunc
 	closing <-chan struct{}
 	running sync.WaitGroup
-	recount signal // asks the supervisor to count the cards
+	recount signal // asks for the cards to be counted
 	changed signal // tells Wait to look again
 
 	begun time.Time

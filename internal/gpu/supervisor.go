@@ -158,17 +158,16 @@ func (a *attachment) serve(ctx context.Context) error {
 	if err := a.count(ctx, true); err != nil {
 		return err
 	}
-	attached := time.Now()
+	attached, failure := time.Now(), make(chan error, 1)
+	a.working.Go(func() { failure <- a.keepCounting(ctx) }) // apart, so that the release file is seen even if that hangs
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-a.recount:
-			if err := a.count(ctx, false); err != nil {
-				return err
-			}
+		case err := <-failure:
+			return err
 		case <-ticker.C:
 		}
 		if exists(a.opts.ReleaseFile) {
@@ -180,6 +179,20 @@ func (a *attachment) serve(ctx context.Context) error {
 		}
 		if a.session.staleSince.Load() != nil {
 			return errStale
+		}
+	}
+}
+
+// keepCounting counts the cards at each scrape, until that fails.
+func (a *attachment) keepCounting(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-a.recount:
+			if err := a.count(ctx, false); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -231,7 +244,7 @@ func (a *attachment) count(ctx context.Context, first bool) error {
 			a.state, a.version, a.calling = DriverAttached, version, time.Time{}
 			a.epoch++
 		}
-		for index := len(a.workers); index < n; index++ {
+		for index := len(a.workers); index < n && ctx.Err() == nil; index++ {
 			w := &worker{bay: s.bay(index), wake: make(signal, 1)}
 			k := &card{env: &a.env, session: s, bay: w.bay, index: index, driver: driverVersion(a.version)}
 			a.workers = append(a.workers, w)

@@ -120,6 +120,25 @@ func TestTheOnlyCardHangs(t *testing.T) {
 	r.Stop(t)
 }
 
+func TestCountHangsInMidRun(t *testing.T) {
+	r, host := newRig(t), eightGPUs()
+	r.start(host, "")
+	r.until(func(c *check) { c.allBut(host, nil) })
+	host.Faults["nvmlDeviceGetCount"], host.GPUs[0].Values[gputest.Temperature] = gputest.Hang, 77
+	r.driver.Update()
+	harness.Eventually(t, "the hang", func() bool { return r.driver.Calls()["hang"] == 1 })
+	r.until(func(c *check) {
+		c.allBut(host, nil)
+		c.device(host.GPUs[0].UUID, 77, "hw.temperature", "hw.sensor_location", "gpu")
+	})
+
+	r.root.Write("run/headroom/release-gpus", "")
+	r.WaitLog(t, "Cannot let go")
+	clear(host.Faults)
+	r.driver.Update()
+	r.WaitLog(t, "Let go of the NVIDIA driver")
+}
+
 func TestDriverThatFailsOrHangsAtStart(t *testing.T) {
 	for function, fault := range map[string]gputest.Fault{"nvmlInit": gputest.Hang, "nvmlDeviceGetCount": gputest.Hang, gputest.Every: gputest.VersionMismatch} {
 		t.Run(function, func(t *testing.T) {

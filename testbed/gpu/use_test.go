@@ -213,10 +213,14 @@ func TestEveryRecordedRuntime(t *testing.T) {
 	}
 }
 
-// recordedMembers maps each PID that has a /proc entry to the paths of the cgroup.procs files that list it.
+// recordedMembers maps each PID that has a /proc entry to the paths of the cgroup.procs files that list it,
+// in the hierarchy that accounts its CPU time.
 func recordedMembers(t *testing.T, root string) map[int]string {
-	members := map[int]string{}
-	harness.Must(t, filepath.WalkDir(filepath.Join(root, "sys/fs/cgroup"), func(path string, entry fs.DirEntry, err error) error {
+	members, hierarchy := map[int]string{}, filepath.Join(root, "sys/fs/cgroup")
+	if v1, _ := filepath.Glob(hierarchy + "/cpu,cpuacct"); len(v1) > 0 {
+		hierarchy = v1[0]
+	}
+	harness.Must(t, filepath.WalkDir(hierarchy, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() != "cgroup.procs" {
 			return err
 		}
