@@ -178,7 +178,7 @@ func TestOldDriver(t *testing.T) {
 				c.status(g.UUID, "ok")
 				c.want(2, "headroom.node.capacity", "headroom.resource.type", "gpu")
 			})
-			r.Stop(t)
+			r.stop()
 		})
 	}
 }
@@ -193,7 +193,7 @@ func TestBareDriver(t *testing.T) {
 		c.none("hw.status")
 		c.node(1, absent, absent, absent)
 	})
-	r.Stop(t)
+	r.stop()
 }
 
 func TestEnergyResetAndWrappedBytes(t *testing.T) {

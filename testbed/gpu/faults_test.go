@@ -117,7 +117,7 @@ func TestTheOnlyCardHangs(t *testing.T) {
 		c.status(g.UUID, "failed")
 		c.node(absent, absent, absent, absent)
 	})
-	r.Stop(t)
+	r.stop()
 }
 
 func TestCountHangsInMidRun(t *testing.T) {
@@ -151,7 +151,7 @@ func TestDriverThatFailsOrHangsAtStart(t *testing.T) {
 				}
 				c.want(1, "headroom.source.status", "headroom.source.name", "gpu", "headroom.source.state", "failing")
 			})
-			r.Stop(t)
+			r.stop()
 		})
 	}
 }

@@ -80,7 +80,7 @@ func TestH100MIGAndAChangeOfSlices(t *testing.T) {
 		c.none("", "hw.parent", g.UUID)
 		c.busy(g.UUID, 0.2)
 	})
-	r.Stop(t)
+	r.stop()
 }
 
 func TestUnmeasuredCardLeavesTheNodeWithoutARatio(t *testing.T) {

@@ -82,6 +82,13 @@ func (r *rig) scrape(settings string) {
 		cmp.Or(r.interval, 250*time.Millisecond), r.root.Root, r.driver.Library, settings), harness.Options{})
 }
 
+// stop waits for a scrape first: the collector sends its first batch before it listens for signals.
+func (r *rig) stop() {
+	r.t.Helper()
+	r.sink.Fresh(r.t)
+	r.Stop(r.t)
+}
+
 // check is a test's view of one batch. It gathers failures, so that the next batch can be tried.
 type check struct {
 	testing.TB

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -194,15 +195,18 @@ func TestEveryRecordedRuntime(t *testing.T) {
 			}
 			r.start(hostOf(g), "containers: {systemd: true}\nresource_attributes: {process.linux.cgroup: {enabled: true}}")
 			r.until(func(c *check) {
-				for _, p := range c.Select("container.cpu.time") {
-					var memory float64
-					for pid, groups := range members {
-						if strings.Contains(groups, p.Attrs["process.linux.cgroup"]+"/") {
-							memory += float64(pid)
+				groups, want := c.Select("container.cpu.time").Distinct("process.linux.cgroup"), map[string]float64{}
+				for pid, files := range members {
+					for _, file := range files {
+						if i := slices.IndexFunc(groups, func(g string) bool { return strings.Contains(file, g+"/") }); i >= 0 {
+							want[groups[i]] += float64(pid)
+							break
 						}
 					}
-					if got := c.Select(containerMemory, "container.id", p.Attrs["container.id"]).Sum(); got != memory {
-						c.Errorf("the PIDs of %s add up to %v, want %v", p.Attrs["process.linux.cgroup"], got, memory)
+				}
+				for _, group := range groups {
+					if got := c.Select(containerMemory, "process.linux.cgroup", group).Sum(); got != want[group] {
+						c.Errorf("the PIDs of %s add up to %v, want %v", group, got, want[group])
 					}
 				}
 				if !c.Has(containerMemory) {
@@ -213,14 +217,11 @@ func TestEveryRecordedRuntime(t *testing.T) {
 	}
 }
 
-// recordedMembers maps each PID that has a /proc entry to the paths of the cgroup.procs files that list it,
-// in the hierarchy that accounts its CPU time.
-func recordedMembers(t *testing.T, root string) map[int]string {
-	members, hierarchy := map[int]string{}, filepath.Join(root, "sys/fs/cgroup")
-	if v1, _ := filepath.Glob(hierarchy + "/cpu,cpuacct"); len(v1) > 0 {
-		hierarchy = v1[0]
-	}
-	harness.Must(t, filepath.WalkDir(hierarchy, func(path string, entry fs.DirEntry, err error) error {
+// recordedMembers maps each PID that has a /proc entry to the cgroup.procs files that list it.
+// Hierarchies can disagree, so the one that accounts CPU time is first.
+func recordedMembers(t *testing.T, root string) map[int][]string {
+	members := map[int][]string{}
+	harness.Must(t, filepath.WalkDir(filepath.Join(root, "sys/fs/cgroup"), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() != "cgroup.procs" {
 			return err
 		}
@@ -228,7 +229,11 @@ func recordedMembers(t *testing.T, root string) map[int]string {
 		for _, word := range strings.Fields(string(text)) {
 			if _, err := os.Stat(filepath.Join(root, "proc", word, "cgroup")); err == nil {
 				pid, _ := strconv.Atoi(word)
-				members[pid] += path + "\n"
+				if strings.Contains(path, "cpuacct") {
+					members[pid] = slices.Insert(members[pid], 0, path)
+				} else {
+					members[pid] = append(members[pid], path)
+				}
 			}
 		}
 		return err

@@ -29,7 +29,7 @@ func (s nvidiaSMI) query(ctx context.Context, index int, subject string, fields 
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w: %s", cmd, err, out)
+		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, out)
 	}
 	reader := csv.NewReader(bytes.NewReader(out))
 	reader.TrimLeadingSpace, reader.FieldsPerRecord = true, len(fields)
