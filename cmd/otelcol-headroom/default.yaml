@@ -24,6 +24,8 @@ exporters:
     resource_constant_labels:
       excluded: [service.name, service.namespace, service.instance.id, telemetry.*]
     without_scope_info: true
+  status:
+    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_STATUS_PORT:-9465}
 
 extensions:
   health_check:
@@ -35,7 +37,7 @@ service:
     metrics:
       receivers: [headroom, otlp]
       processors: [memory_limiter]
-      exporters: [prometheus]
+      exporters: [prometheus, status]
   telemetry:
     logs:
       disable_caller: true

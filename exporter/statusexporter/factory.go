@@ -1,0 +1,28 @@
+package statusexporter
+
+import (
+	"context"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/exporter"
+
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/metadata"
+)
+
+// NewFactory returns the factory of the status exporter.
+func NewFactory() exporter.Factory {
+	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithMetrics(createMetrics, metadata.MetricsStability))
+}
+
+func createDefaultConfig() component.Config {
+	server := confighttp.NewDefaultServerConfig()
+	server.NetAddr.Endpoint = "localhost:9465"
+	return &Config{ServerConfig: server, MaxSeries: 200_000}
+}
+
+func createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+	cfg := config.(*Config)
+	return &statusExporter{cfg: cfg, set: set, store: latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)}, nil
+}

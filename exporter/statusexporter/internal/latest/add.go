@@ -1,0 +1,198 @@
+package latest
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-headroom/headroom/semconv"
+)
+
+// Add keeps a batch's values. The batch may be any part of a report. Only what is new or renamed allocates.
+func (s *Store) Add(md pmetric.Metrics) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Since(s.epoch)
+	for _, rm := range md.ResourceMetrics().All() {
+		in := intake{Store: s, now: now, resource: rm.Resource().Attributes()}
+		for _, sm := range rm.ScopeMetrics().All() {
+			for _, m := range sm.Metrics().All() {
+				if spec := s.specs[m.Name()]; spec != nil {
+					in.addMetric(spec, m)
+				}
+			}
+		}
+	}
+	if now-s.swept >= sweepEvery {
+		s.sweep(now)
+	}
+}
+
+// intake adds one resource's points. A metric's name decides its subject, not the
+// resource: a scheduler's may well have a host.name and a container.id.
+type intake struct {
+	*Store
+	now      time.Duration
+	resource pcommon.Map
+
+	from [numSubjects]*Sender
+	sets [numSubjects]Set
+}
+
+func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
+	var points pmetric.NumberDataPointSlice
+	var delta bool
+	switch m.Type() {
+	case pmetric.MetricTypeGauge:
+		points = m.Gauge().DataPoints()
+	case pmetric.MetricTypeSum:
+		points, delta = m.Sum().DataPoints(), m.Sum().AggregationTemporality() == pmetric.AggregationTemporalityDelta
+	default:
+		return
+	}
+	if in.sets[spec.subject] == nil {
+		in.sets[spec.subject] = in.findSet(spec.subject)
+	}
+	switch set := in.sets[spec.subject]; {
+	case set == nil:
+	case delta && spec.form != counter:
+		in.refuse(DeltaLevel)
+	default:
+		for _, p := range points.All() {
+			in.addPoint(set, spec, p, delta)
+		}
+	}
+}
+
+// findSet returns the series of the resource's subject, or nil if they cannot be kept.
+func (in *intake) findSet(of subject) Set {
+	var id string
+	if of == aContainer {
+		if id = text(in.resource, semconv.ContainerIDKey); id == "" {
+			return nil // another receiver's, which we could not tell from its neighbours
+		}
+	}
+	sender := in.findSender(of)
+	if sender == nil {
+		return nil
+	}
+	in.from[of] = sender
+	if of != aContainer {
+		return sender.Series
+	}
+	c := sender.Containers[id]
+	if c == nil {
+		if !in.fits(id) || !in.hasRoom(aContainer) {
+			return nil
+		}
+		c = &Container{Series: Set{}}
+		sender.Containers[strings.Clone(id)] = c
+	}
+	c.rename(in.resource)
+	return c.Series
+}
+
+func (in *intake) findSender(of subject) *Sender {
+	var key senderKey
+	if of == aScheduler {
+		key = schedulerKey(in.seed, in.resource)
+	} else {
+		key = hostKey(in.seed, in.resource)
+	}
+	sender := in.senders[key]
+	switch {
+	case sender == nil && !in.hasRoom(aHost):
+		return nil
+	case sender == nil:
+		sender = newSender(key, in.resource, in.now)
+		in.senders[key] = sender
+		in.size++
+	case sender.arrived != in.now:
+		if in.isSilent(sender, in.now) {
+			in.dropStale(sender, in.now) // before the long gap makes old values look fresh
+		}
+		sender.arrived = in.now
+		sender.pace.note(in.now)
+	}
+	return sender
+}
+
+func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta bool) {
+	attrs := p.Attributes()
+	if spec.onlyKey != "" && text(attrs, spec.onlyKey) != spec.onlyValue {
+		return
+	}
+	key := Key{Metric: spec.metric}
+	for i, label := range spec.labels {
+		key.Labels[i] = text(attrs, label)
+	}
+	sender := in.from[spec.subject]
+	if spec.metric == NodeCapacity || spec.metric == ClusterCapacity {
+		sender.noteReport(p, in.now)
+	}
+	series := set[key]
+	if series != nil && p.Timestamp() < series.at && sender.pace.isLate(series.arrived, in.now) {
+		return
+	}
+	v, ok := spec.reading(p)
+	if !ok {
+		// The end of an old state says nothing about the present one.
+		if series != nil && series.hasNotes(spec.notes, attrs) {
+			delete(set, key)
+			in.count(spec.subject, -1)
+		}
+		return
+	}
+	if series == nil {
+		if series = in.newSeries(set, key, spec.subject); series == nil {
+			return
+		}
+	}
+	if !series.hasNotes(spec.notes, attrs) {
+		series.setNotes(spec.notes, attrs)
+	}
+	series.update(spec.form, p, v, delta)
+	series.arrived = in.now
+}
+
+func (in *intake) newSeries(set Set, key Key, of subject) *Series {
+	if !in.hasRoom(of) {
+		return nil
+	}
+	for i, label := range key.Labels {
+		if !in.fits(label) {
+			return nil
+		}
+		key.Labels[i] = strings.Clone(label)
+	}
+	series := &Series{}
+	set[key] = series
+	in.count(of, 1)
+	return series
+}
+
+func (in *intake) fits(label string) bool { return len(label) <= MaxLabel || in.refuse(LongLabel) }
+
+// hasRoom keeps a quarter of the limit from containers, so that they cannot crowd out what the sums are made of.
+func (in *intake) hasRoom(of subject) bool {
+	switch {
+	case in.size >= in.maxSeries:
+		return in.refuse(Full)
+	case of == aContainer && in.containerSeries >= in.maxSeries-in.maxSeries/4:
+		return in.refuse(ContainersFull)
+	}
+	return true
+}
+
+// refuse has the page admit to a loss for as long as the point would have been shown. It returns false.
+func (in *intake) refuse(why Loss) bool {
+	pace := &pace{}
+	if sender := cmp.Or(in.from[:]...); sender != nil {
+		pace = &sender.pace
+	}
+	in.admitUntil[why] = max(in.admitUntil[why], in.now+in.patience(pace))
+	return false
+}

@@ -1,0 +1,101 @@
+package latest
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+)
+
+// pace learns a sender's interval from when its batches arrive, so the sender's clock does not matter.
+type pace struct {
+	last time.Duration
+	gaps [4]time.Duration // the latest, newest first
+}
+
+func (p *pace) note(now time.Duration) {
+	// Batches this close together are parts of one report, or a queue that is draining.
+	const together = 500 * time.Millisecond
+	if gap := now - p.last; gap >= together {
+		copy(p.gaps[1:], p.gaps[:])
+		p.gaps[0], p.last = gap, now
+	}
+}
+
+// patience returns how long the sender's values stay fresh: one report may be lost, and the next be late.
+func (p *pace) patience() time.Duration {
+	interval := cmp.Or(slices.Max(p.gaps[:]), time.Minute) // OpenTelemetry's default, until there are two reports
+	return interval*5/2 + 5*time.Second
+}
+
+// isLate reports whether a point that is older than one which arrived earlier was overtaken
+// on the way. If that goes on for long, it is the sender's clock that was set back.
+func (p *pace) isLate(newerArrived, now time.Duration) bool { return now-newerArrived <= p.patience() }
+
+// reports follows a sender's capacity, which is in each of its reports, to tell which
+// series the latest one left out. Those have ended, or become unknown.
+type reports struct {
+	latest  pcommon.Timestamp
+	arrived time.Duration
+	// cutoff lies halfway between the last two reports, since the points of one differ in time.
+	cutoff pcommon.Timestamp
+	// A report may come in several batches, so a cutoff is pending for a while before it is settled.
+	pending, settled pcommon.Timestamp
+	pendingSince     time.Duration
+}
+
+func (r *reports) note(at pcommon.Timestamp, now time.Duration, pace *pace) {
+	switch {
+	case r.latest == 0 || at < r.latest && !pace.isLate(r.arrived, now):
+		*r = reports{latest: at, arrived: now}
+	case at > r.latest:
+		r.latest, r.arrived, r.cutoff = at, now, r.latest+(at-r.latest+1)/2
+		r.settle(now)
+	}
+}
+
+func (r *reports) settle(now time.Duration) {
+	const stragglers = 2 * time.Second
+	if now-r.pendingSince >= stragglers {
+		r.settled = r.pending
+	}
+	if r.settled == r.pending {
+		r.pending, r.pendingSince = r.cutoff, now
+	}
+}
+
+// leftOut reports whether a series that was last measured at the given time has ended.
+func (r *reports) leftOut(m Metric, at pcommon.Timestamp) bool {
+	switch {
+	case m <= NodeContainers:
+		return at < r.cutoff // at once, or a host that changes partition would count in both
+	case m >= DispatcherBusy:
+		return false // they may come from another meter provider, at its own pace
+	}
+	return at < r.settled
+}
+
+// boots holds the boot times in a host's latest reports.
+type boots struct {
+	times [6]pcommon.Timestamp // newest first
+	at    pcommon.Timestamp    // of the report that came last
+}
+
+func (b *boots) note(booted, at pcommon.Timestamp) {
+	if at != b.at {
+		copy(b.times[1:], b.times[:])
+		b.times[0], b.at = booted, at
+	}
+}
+
+// alternate reports whether the boot time keeps changing. A reboot changes it once.
+func (b *boots) alternate() bool {
+	changes := 0
+	for i, booted := range b.times[1:] {
+		if booted != 0 && booted != b.times[i] {
+			changes++
+		}
+	}
+	return changes >= 3
+}

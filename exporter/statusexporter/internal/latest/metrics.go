@@ -1,0 +1,163 @@
+package latest
+
+import (
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/otel-headroom/headroom/semconv"
+)
+
+// Metric is one of the metrics that are kept.
+type Metric uint8
+
+// The metrics. Each comment gives a series's labels, then its notes after a semicolon.
+// The node's come first and the dispatchers' last, which reports.leftOut relies on.
+const (
+	NodeCapacity    Metric = iota // partition, resource type
+	NodeAllocatable               // partition, resource type
+	NodeAllocated                 // partition, resource type
+	NodeUsed                      // partition, resource type
+	NodeSystemUsed                // partition, resource type
+	NodeContainers                // partition, resource type, allocation state
+	SourceStatus                  // source; state, remedy
+
+	GPUInfo        // device; index, model, parent, MIG profile
+	GPUStatus      // device; state
+	GPUUtilization // device
+	GPUMemory      // device
+	GPUMemoryLimit // device
+	GPUPower       // device
+	GPUTemperature // device
+
+	ContainerCPU            // none
+	ContainerCPULimit       // none
+	ContainerMemory         // none
+	ContainerThrottled      // none; a rate
+	ContainerAllocated      // resource type
+	ContainerGPUUtilization // device
+	ContainerGPUMemory      // device
+
+	ClusterCapacity  // partition, resource type
+	ClusterAllocated // partition, resource type
+	ClusterUsed      // partition, resource type
+	ClusterNodes     // partition, node state
+
+	QueueGuaranteed           // partition, resource type, queue
+	QueueLimit                // partition, resource type, queue
+	QueueAllocated            // partition, resource type, queue
+	QueueReserved             // partition, resource type, queue
+	QueuePending              // partition, resource type, queue
+	QueueUsedCapacity         // partition, queue
+	QueueAbsoluteUsedCapacity // partition, queue
+
+	DispatcherBusy        // dispatcher
+	DispatcherBusyMax     // dispatcher
+	DispatcherCPU         // dispatcher
+	DispatcherCPUMax      // dispatcher
+	DispatcherQueueSize   // dispatcher
+	DispatcherOldestEvent // dispatcher
+	DispatcherEvents      // dispatcher, event type; a rate
+)
+
+// subject is what a metric describes.
+type subject uint8
+
+const (
+	aHost subject = iota
+	aContainer
+	aScheduler
+	numSubjects
+)
+
+// form is how a metric's points are read.
+type form uint8
+
+const (
+	level   form = iota // the value is the present amount
+	counter             // the rate is kept
+	state               // the notes hold while the value is not 0
+)
+
+// spec says what is kept of a metric.
+type spec struct {
+	metric  Metric
+	subject subject
+	form    form
+	// labels tell series apart. Notes only describe one, so a series whose notes change is not shown twice.
+	labels, notes []attribute.Key
+	// A point whose attribute onlyKey has another value than onlyValue is passed over.
+	onlyKey   attribute.Key
+	onlyValue string
+}
+
+func (s spec) only(key attribute.Key, value string) *spec {
+	s.onlyKey, s.onlyValue = key, value
+	return &s
+}
+
+func (s spec) rate() *spec {
+	s.form = counter
+	return &s
+}
+
+func (s spec) stating(notes ...attribute.Key) *spec {
+	s.form, s.notes = state, notes
+	return &s
+}
+
+// specsByName lists the metrics that are kept.
+func specsByName() map[string]*spec {
+	const (
+		partition, resource, queue = semconv.PartitionKey, semconv.ResourceTypeKey, semconv.QueueKey
+		device, dispatcher         = semconv.HWIDKey, semconv.DispatcherNameKey
+	)
+	about := func(s subject) func(Metric, ...attribute.Key) *spec {
+		return func(m Metric, labels ...attribute.Key) *spec { return &spec{metric: m, subject: s, labels: labels} }
+	}
+	host, container, scheduler := about(aHost), about(aContainer), about(aScheduler)
+	return map[string]*spec{
+		semconv.NodeCapacityName:    host(NodeCapacity, partition, resource),
+		semconv.NodeAllocatableName: host(NodeAllocatable, partition, resource),
+		semconv.NodeAllocatedName:   host(NodeAllocated, partition, resource),
+		semconv.NodeUsedName:        host(NodeUsed, partition, resource),
+		semconv.NodeSystemUsedName:  host(NodeSystemUsed, partition, resource),
+		semconv.NodeContainersName:  host(NodeContainers, partition, resource, semconv.AllocationStateKey),
+		semconv.SourceStatusName:    host(SourceStatus, semconv.SourceNameKey).stating(semconv.SourceStateKey, semconv.SourceRemedyKey),
+
+		semconv.GPUInfoName:          host(GPUInfo, device).stating(semconv.GPUIndexKey, semconv.HWModelKey, semconv.HWParentKey, semconv.GPUMIGProfileKey),
+		semconv.HWStatusName:         host(GPUStatus, device).stating(semconv.HWStateKey).only(semconv.HWTypeKey, "gpu"),
+		semconv.HWGPUUtilizationName: host(GPUUtilization, device).only(semconv.HWGPUTaskKey, "general"),
+		semconv.HWGPUMemoryUsageName: host(GPUMemory, device),
+		semconv.HWGPUMemoryLimitName: host(GPUMemoryLimit, device),
+		semconv.HWPowerName:          host(GPUPower, device).only(semconv.HWTypeKey, "gpu"),
+		semconv.HWTemperatureName:    host(GPUTemperature, device).only(semconv.HWSensorLocationKey, "gpu"),
+
+		semconv.ContainerCPUUsageName:         container(ContainerCPU),
+		semconv.ContainerLimitName:            container(ContainerCPULimit).only(resource, semconv.ResourceTypeCPU),
+		semconv.ContainerMemoryWorkingSetName: container(ContainerMemory),
+		semconv.ContainerCPUThrottledTimeName: container(ContainerThrottled).rate(),
+		semconv.ContainerAllocatedName:        container(ContainerAllocated, resource),
+		semconv.ContainerGPUUtilizationName:   container(ContainerGPUUtilization, device),
+		semconv.ContainerGPUMemoryUsageName:   container(ContainerGPUMemory, device),
+
+		semconv.ClusterCapacityName:  scheduler(ClusterCapacity, partition, resource),
+		semconv.ClusterAllocatedName: scheduler(ClusterAllocated, partition, resource),
+		semconv.ClusterUsedName:      scheduler(ClusterUsed, partition, resource),
+		semconv.ClusterNodesName:     scheduler(ClusterNodes, partition, semconv.NodeStateKey),
+
+		semconv.QueueGuaranteedName:           scheduler(QueueGuaranteed, partition, resource, queue),
+		semconv.QueueLimitName:                scheduler(QueueLimit, partition, resource, queue),
+		semconv.QueueAllocatedName:            scheduler(QueueAllocated, partition, resource, queue),
+		semconv.QueueReservedName:             scheduler(QueueReserved, partition, resource, queue),
+		semconv.QueuePendingName:              scheduler(QueuePending, partition, resource, queue),
+		semconv.QueueUsedCapacityName:         scheduler(QueueUsedCapacity, partition, queue),
+		semconv.QueueAbsoluteUsedCapacityName: scheduler(QueueAbsoluteUsedCapacity, partition, queue),
+
+		semconv.DispatcherUtilizationName:       scheduler(DispatcherBusy, dispatcher),
+		semconv.DispatcherUtilizationMaxName:    scheduler(DispatcherBusyMax, dispatcher),
+		semconv.DispatcherCPUUtilizationName:    scheduler(DispatcherCPU, dispatcher),
+		semconv.DispatcherCPUUtilizationMaxName: scheduler(DispatcherCPUMax, dispatcher),
+		semconv.DispatcherQueueSizeName:         scheduler(DispatcherQueueSize, dispatcher),
+		semconv.DispatcherOldestEventAgeName:    scheduler(DispatcherOldestEvent, dispatcher),
+		semconv.DispatcherEventsName:            scheduler(DispatcherEvents, dispatcher, semconv.EventTypeKey).rate(),
+	}
+}

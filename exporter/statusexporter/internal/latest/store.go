@@ -1,0 +1,145 @@
+// Package latest keeps the latest value of each series that the status page
+// shows. Adding to it is cheap: all sums and sorting are left to the reader.
+package latest
+
+import (
+	"hash/maphash"
+	"sync"
+	"time"
+)
+
+const (
+	// sweepEvery only frees memory: a reader never sees what is stale.
+	sweepEvery = 30 * time.Second
+	// remembered is how long a sender is listed as silent once its values have gone.
+	remembered = 10 * time.Minute
+)
+
+// Loss is a reason for which points are refused.
+type Loss uint8
+
+// The reasons.
+const (
+	ContainersFull Loss = iota // containers have taken their part of the series limit
+	Full                       // the series limit is reached
+	LongLabel                  // a label is longer than MaxLabel
+	DeltaLevel                 // an amount came as changes, which do not tell what it is now
+	numLosses
+)
+
+// Store holds the latest values. It is safe for concurrent use.
+type Store struct {
+	specs      map[string]*spec
+	seed       maphash.Seed
+	epoch      time.Time // of the store's clock, which is monotonic
+	maxSeries  int
+	staleAfter time.Duration
+
+	mu      sync.Mutex
+	senders map[senderKey]*Sender
+	// size counts series and senders, since a silent sender has no series and still takes room.
+	size, containerSeries int
+	swept                 time.Duration
+	admitUntil            [numLosses]time.Duration
+}
+
+// NewStore returns a store of at most maxSeries series, which are dropped staleAfter
+// they last arrived. If that is 0, it follows each sender's interval.
+func NewStore(maxSeries int, staleAfter time.Duration) *Store {
+	return &Store{
+		specs: specsByName(), seed: maphash.MakeSeed(), epoch: time.Now(),
+		maxSeries: maxSeries, staleAfter: staleAfter, senders: map[senderKey]*Sender{},
+	}
+}
+
+// Contents is all that is fresh in a store, in no order.
+type Contents struct {
+	Hosts, Schedulers []*Sender
+	// Silent lists the senders that have stopped lately.
+	Silent []Silence
+	// Losses says why points have been refused lately.
+	Losses    []Loss
+	MaxSeries int
+}
+
+// Silence is a sender whose values have all gone stale.
+type Silence struct {
+	Scheduler      bool
+	Name, Instance string
+	For            time.Duration
+}
+
+// Read calls read with the contents. Add waits meanwhile, and read may keep nothing but strings.
+func (s *Store) Read(read func(Contents)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Since(s.epoch)
+	s.sweep(now)
+	c := Contents{MaxSeries: s.maxSeries}
+	for key, sender := range s.senders {
+		switch {
+		case s.isSilent(sender, now):
+			c.Silent = append(c.Silent, Silence{key.scheduler, sender.Name, sender.Instance, now - sender.arrived})
+		case key.scheduler:
+			c.Schedulers = append(c.Schedulers, sender)
+		default:
+			c.Hosts = append(c.Hosts, sender)
+		}
+	}
+	for loss, until := range s.admitUntil {
+		if now < until {
+			c.Losses = append(c.Losses, Loss(loss))
+		}
+	}
+	read(c)
+}
+
+func (s *Store) patience(p *pace) time.Duration {
+	if s.staleAfter > 0 {
+		return s.staleAfter
+	}
+	return p.patience()
+}
+
+func (s *Store) isSilent(sender *Sender, now time.Duration) bool {
+	return now-sender.arrived > s.patience(&sender.pace)
+}
+
+func (s *Store) sweep(now time.Duration) {
+	s.swept = now
+	// Silent senders give way to live ones when there is no room.
+	crowded := now < s.admitUntil[Full]
+	for key, sender := range s.senders {
+		s.dropStale(sender, now)
+		if s.isSilent(sender, now) && (crowded || s.isSilent(sender, now-remembered)) {
+			delete(s.senders, key)
+			s.size--
+		}
+	}
+}
+
+func (s *Store) dropStale(sender *Sender, now time.Duration) {
+	oldest := now - s.patience(&sender.pace)
+	sender.reports.settle(now)
+	drop := func(set Set, of subject) {
+		for key, series := range set {
+			if series.arrived < oldest || sender.reports.leftOut(key.Metric, series.at) {
+				delete(set, key)
+				s.count(of, -1)
+			}
+		}
+	}
+	drop(sender.Series, aHost)
+	for id, c := range sender.Containers {
+		if drop(c.Series, aContainer); len(c.Series) == 0 {
+			delete(sender.Containers, id)
+		}
+	}
+}
+
+func (s *Store) count(of subject, n int) {
+	s.size += n
+	if of == aContainer {
+		s.containerSeries += n
+	}
+}

@@ -1,0 +1,112 @@
+package view
+
+import (
+	"cmp"
+
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
+)
+
+// GPU is a card or a MIG instance.
+type GPU struct {
+	Host, ID, Index, Model string
+	Profile                string // a MIG instance's
+	MIG                    bool
+	State                  string // empty if unknown
+	Utilization            Share
+	Memory, MemoryLimit    Amount
+	Watts, Celsius         Amount
+	Users                  List[GPUUser]
+}
+
+// GPUUser is a container that has a process on a GPU.
+type GPUUser struct {
+	Container
+	Utilization Share
+	Memory      Amount
+}
+
+// Unhealthy reports whether the device is known to be degraded or failed.
+func (g GPU) Unhealthy() bool { return g.State != "" && g.State != "ok" }
+
+// Idle reports whether the device is known to do nothing.
+func (g GPU) Idle() bool { return g.Utilization.Or(1) == 0 }
+
+func (g GPU) weight() float64 {
+	if g.Unhealthy() {
+		return 2
+	}
+	return min(g.Utilization.Or(0), 1)
+}
+
+func (p *Page) addGPUs(hosts []*node, rows int) {
+	var list []GPU
+	for _, n := range hosts {
+		list = append(list, n.gpus()...)
+	}
+	for _, g := range list {
+		if g.Unhealthy() && !g.MIG {
+			p.UnhealthyGPUs++
+		}
+	}
+	// An instance has its card's index, and only an instance has a profile.
+	p.GPUs = listOf(list, rows, func(a, b GPU) int {
+		return cmp.Or(natural(a.Host, b.Host), natural(a.Index, b.Index), natural(a.Profile, b.Profile), natural(a.ID, b.ID))
+	}, GPU.weight)
+}
+
+func (n *node) gpus() (list []GPU) {
+	users := map[string][]GPUUser{}
+	for key := range n.Series {
+		if latest.GPUInfo <= key.Metric && key.Metric <= latest.GPUTemperature {
+			users[key.Labels[0]] = nil
+		}
+	}
+	if len(users) == 0 {
+		return nil
+	}
+	for id, c := range n.Containers {
+		for _, device := range devicesOf(c) {
+			if known, ok := users[device]; ok {
+				users[device] = append(known, GPUUser{
+					n.describe(id, c), share(c.Series.Value(latest.ContainerGPUUtilization, device)), amount(c.Series.Value(latest.ContainerGPUMemory, device), memory),
+				})
+			}
+		}
+	}
+	for id := range users {
+		const named = 4
+		g := n.gpu(id)
+		g.Users = listOf(users[id], named, func(a, b GPUUser) int {
+			return cmp.Or(cmp.Compare(b.Utilization.Or(0), a.Utilization.Or(0)), cmp.Compare(b.Memory.Or(0), a.Memory.Or(0)), cmp.Compare(a.ID, b.ID))
+		}, nil)
+		list = append(list, g)
+	}
+	return list
+}
+
+func (n *node) gpu(id string) GPU {
+	value := func(m latest.Metric) reading { return n.Series.Value(m, id) }
+	g := GPU{
+		Host: n.name, ID: id, Utilization: share(value(latest.GPUUtilization)),
+		Memory: amount(value(latest.GPUMemory), memory), MemoryLimit: amount(value(latest.GPUMemoryLimit), memory),
+		Watts: plain(value(latest.GPUPower)), Celsius: plain(value(latest.GPUTemperature)),
+	}
+	if info := n.Series.Notes(latest.GPUInfo, id); info != nil {
+		g.Index, g.Model, g.MIG, g.Profile = info[0], info[1], info[2] != "", info[3]
+	}
+	if status := n.Series.Notes(latest.GPUStatus, id); status != nil {
+		g.State = status[0]
+	}
+	return g
+}
+
+// devicesOf lists the devices that a container is on.
+func devicesOf(c *latest.Container) (ids []string) {
+	for key := range c.Series {
+		id := key.Labels[0]
+		if key.Metric == latest.ContainerGPUUtilization || key.Metric == latest.ContainerGPUMemory && !c.Series.Value(latest.ContainerGPUUtilization, id).Known() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
