@@ -5,7 +5,7 @@ GOLANGCI_LINT ?= golangci-lint
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,browser,backends,rollout
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout
 
 each = for m in $(MODULES); do [ ! -d $$m ] || (cd $$m && $(1)) || exit 1; done
 suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(TESTFLAGS) ./$(1)/...
@@ -34,6 +34,9 @@ test: build ## Run the tests that need only Go and gcc
 test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
 	$(call suite,guest)
 
+test-endurance: build ## Test under churn, overload and faults (as root; TESTFLAGS=-short for the short form)
+	$(call suite,endurance)
+
 test-ocb: ## Build a collector from the manifest in the docs, with and without cgo
 	$(call suite,ocb)
 
@@ -54,6 +57,14 @@ test-rollout: ## Test the packages, the Kubernetes manifests and a fresh clone (
 
 test-gpu: build ## Build bin/gpu-test, to be run on a machine with a GPU
 	testbed/gpu/build.sh
+
+bench: build ## Compare the receiver's cost with cAdvisor's (as root; slow)
+	go test -C testbed -c -tags cost -o ../bin/cost ./cost
+	bin/cost -test.bench . -test.benchtime 1x $(BENCHFLAGS)
+
+bench-guest: build ## The same on cgroup v2 with memory files, in the small QEMU guest
+	go test -C testbed -c -tags cost -o ../bin/cost ./cost
+	GUEST_MIB=4096 GUEST_TIMEOUT=3600 testbed/guest/boot.sh bin/otelcol-headroom bin/cost -test.bench . -test.benchtime 1x -containers 100,1000 $(BENCHFLAGS)
 
 bench-sdk: ## Compare the SDK's cost with its peers'
 	cd testbed && go test -run '^$$' -bench . ./sdk/

@@ -57,25 +57,25 @@ var files = [numFiles]struct {
 }{
 	v1CPUUsage:        {"cpuacct.usage", cpuacct, always},
 	v1CPUStat:         {"cpu.stat", cpu, always},
-	v1CPUQuota:        {"cpu.cfs_quota_us", cpu, always},
-	v1CPUPeriod:       {"cpu.cfs_period_us", cpu, onSmallHost},
+	v1CPUQuota:        {"cpu.cfs_quota_us", cpu, never},
+	v1CPUPeriod:       {"cpu.cfs_period_us", cpu, never},
 	v1CPUShares:       {"cpu.shares", cpu, never},
 	v1MemoryUsage:     {"memory.usage_in_bytes", memory, onSmallHost},
 	v1MemoryStat:      {"memory.stat", memory, onSmallHost},
-	v1MemoryLimit:     {"memory.limit_in_bytes", memory, onSmallHost},
-	v1MemoryOOM:       {"memory.oom_control", memory, onSmallHost},
-	v1CpusetEffective: {"cpuset.effective_cpus", cpuset, onSmallHost},
+	v1MemoryLimit:     {"memory.limit_in_bytes", memory, never},
+	v1MemoryOOM:       {"memory.oom_control", memory, never},
+	v1CpusetEffective: {"cpuset.effective_cpus", cpuset, never},
 	v1Cpuset:          {"cpuset.cpus", cpuset, never},
 	v2CPUStat:         {"cpu.stat", unified, always},
-	v2CPUMax:          {"cpu.max", unified, always},
+	v2CPUMax:          {"cpu.max", unified, never},
 	v2CPUWeight:       {"cpu.weight", unified, never},
 	v2MemoryUsage:     {"memory.current", unified, always},
 	v2MemoryStat:      {"memory.stat", unified, onSmallHost},
-	v2MemoryLimit:     {"memory.max", unified, onSmallHost},
-	v2MemoryOOM:       {"memory.events", unified, onSmallHost},
-	v2CpusetEffective: {"cpuset.cpus.effective", unified, onSmallHost},
+	v2MemoryLimit:     {"memory.max", unified, never},
+	v2MemoryOOM:       {"memory.events", unified, never},
+	v2CpusetEffective: {"cpuset.cpus.effective", unified, never},
 	v2Cpuset:          {"cpuset.cpus", unified, never},
-	v2CPUPressure:     {"cpu.pressure", unified, onSmallHost},
+	v2CPUPressure:     {"cpu.pressure", unified, always},
 	v2MemoryPressure:  {"memory.pressure", unified, onSmallHost},
 	v2IOPressure:      {"io.pressure", unified, onSmallHost},
 }
@@ -92,12 +92,6 @@ func (h *heldFD) release() {
 	if *h != 0 {
 		_ = unix.Close(int(*h) - 1)
 		*h = 0
-	}
-}
-
-func (g *Group) release() {
-	for f := range g.held {
-		g.held[f].release()
 	}
 }
 

@@ -32,20 +32,14 @@ func known[T measure.CPUs | measure.Bytes](b bound) measure.Opt[T] {
 }
 
 // bounds are the limits that a group and its ancestors set. Siblings share
-// their ancestors, so each group's files are read once a refresh.
+// their ancestors, so each group's are worked out once a refresh.
 type bounds struct {
 	refresh               uint64
 	quota, cpuset, memory bound
 }
 
-// HostSize tells limits from settings that allow the whole host. 0 means unknown.
-type HostSize struct {
-	CPUs   int
-	Memory measure.Bytes
-}
-
-func (t *Tree) limits(scope Scope, host HostSize) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
-	innermost := scope.Group
+func (t *Tree) limits(scope Scope) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
+	host, innermost := t.host, scope.Group
 	if scope.Payload != nil {
 		innermost = scope.Payload
 	}
@@ -73,7 +67,7 @@ func (t *Tree) boundsOf(g *Group) bounds {
 		b.quota = min(b.quota, t.quota(g))
 		b.memory = min(b.memory, t.memoryLimit(g))
 		// An effective cpuset already reflects the ancestors, and under a partition is no subset of theirs.
-		if own := t.effectiveCpuset(g); own != unlimited() {
+		if own := recall(t, &g.memo.cpuset, t.cpusetEpoch, func() bound { return t.effectiveCpuset(g) }); own != unlimited() {
 			b.cpuset = own
 		}
 		g.bounds = b
@@ -95,6 +89,10 @@ func (t *Tree) bound(g *Group, f file, parse func([]byte) (bound, error)) bound 
 }
 
 func (t *Tree) quota(g *Group) bound {
+	return recall(t, &g.memo.quota, untilDoubted, func() bound { return t.readQuota(g) })
+}
+
+func (t *Tree) readQuota(g *Group) bound {
 	if t.pick(v1CPUQuota, v2CPUMax) == v2CPUMax {
 		return t.bound(g, v2CPUMax, parseCPUMax)
 	}
@@ -110,7 +108,7 @@ func (t *Tree) quota(g *Group) bound {
 }
 
 func (t *Tree) memoryLimit(g *Group) bound {
-	return t.bound(g, t.pick(v1MemoryLimit, v2MemoryLimit), parseMemoryLimit)
+	return recall(t, &g.memo.memory, untilDoubted, func() bound { return t.bound(g, t.pick(v1MemoryLimit, v2MemoryLimit), parseMemoryLimit) })
 }
 
 func (t *Tree) effectiveCpuset(g *Group) bound {

@@ -25,7 +25,16 @@ func (g *Group) retireOOMKills() {
 	g.oomKills = oomTally{}
 }
 
+// oomKills reads g's count, unless nothing on the host has been killed.
 func (t *Tree) oomKills(g *Group) measure.Opt[uint64] {
+	epoch := uint64(noEpoch)
+	if g.watched {
+		epoch = t.hostOOMKills.epoch()
+	}
+	return recall(t, &g.memo.oomKills, epoch, func() measure.Opt[uint64] { return t.readOOMKills(g) })
+}
+
+func (t *Tree) readOOMKills(g *Group) measure.Opt[uint64] {
 	if t.pick(v1MemoryOOM, v2MemoryOOM) == v2MemoryOOM {
 		b, _ := t.read(g, v2MemoryOOM)
 		return t.optional(g, v2MemoryOOM, b, "oom_kill")

@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -41,33 +40,29 @@ type Stats struct {
 	MemoryLimit measure.Opt[measure.Bytes]
 }
 
-// Pressure is the time for which some tasks, or all of them, were stalled.
-type Pressure struct{ Some, Full measure.Opt[measure.Seconds] }
-
 // ErrVanished reports a group that was removed after the last Refresh.
 var ErrVanished = errors.New("the cgroup is gone")
 
 // Read fills s from a scope.
 // After any error but ErrVanished, s holds all that the other files gave.
-func (t *Tree) Read(scope Scope, want Want, host HostSize, s *Stats) error {
+func (t *Tree) Read(scope Scope, want Want, s *Stats) error {
 	*s = Stats{}
 	t.problems = t.problems[:0]
 	g := scope.Group
 	if want.Limits {
-		s.CPULimit, s.MemoryLimit = t.limits(scope, host)
+		s.CPULimit, s.MemoryLimit = t.limits(scope)
 	}
 	t.readMemory(g, s)
 	if want.OOMKills {
 		s.OOMKills = t.oomKills(g)
 	}
 	if want.Pressure {
-		s.CPUPressure = t.pressure(g, v2CPUPressure)
-		s.MemoryPressure = t.pressure(g, v2MemoryPressure)
-		s.IOPressure = t.pressure(g, v2IOPressure)
+		s.CPUPressure, s.MemoryPressure, s.IOPressure = t.pressure(g, 0), t.pressure(g, 1), t.pressure(g, 2)
 	}
 	// CPU time comes last. Every group has it, so it proves that the files missing above were not lost to a removal.
 	v2Stat := t.readCPUTime(g, always, s)
 	if !s.CPUTime.Known() && t.vanished(g) {
+		g.doubt()
 		return ErrVanished
 	}
 	if want.Throttling {
@@ -152,41 +147,6 @@ func (t *Tree) readMemory(g *Group, s *Stats) {
 	if inactive, ok := t.required(g, statFile, b, inactiveKey).Get(); ok && hasUsage {
 		s.WorkingSet = measure.Some(measure.Bytes(usage - min(inactive, usage)))
 	}
-}
-
-func (t *Tree) pressure(g *Group, f file) Pressure {
-	b, o := t.read(g, f)
-	if o != found {
-		return Pressure{}
-	}
-	p, err := parsePressure(b)
-	if err != nil {
-		t.fail(g, f, err)
-	}
-	return p
-}
-
-// parsePressure reads the totals, in microseconds. Before Linux 5.13, CPU has no "full" line.
-//
-//	some avg10=0.00 avg60=0.00 avg300=0.00 total=6284165
-func parsePressure(b []byte) (Pressure, error) {
-	total := func(line []byte) (measure.Opt[measure.Seconds], error) {
-		_, digits, _ := bytes.Cut(line, []byte("total="))
-		digits, _, _ = bytes.Cut(digits, []byte{' '})
-		us, err := kernfile.Uint(digits)
-		if err != nil {
-			return measure.Opt[measure.Seconds]{}, kernfile.Malformed("a line with total=NUMBER", line)
-		}
-		return seconds(measure.Some(us), time.Microsecond), nil
-	}
-	var p Pressure
-	var someErr, fullErr error
-	line, _ := kernfile.Line(b, "some")
-	p.Some, someErr = total(line)
-	if line, ok := kernfile.Line(b, "full"); ok {
-		p.Full, fullErr = total(line)
-	}
-	return p, errors.Join(someErr, fullErr)
 }
 
 // number reads a file that holds one number.

@@ -31,8 +31,8 @@ func find(tree *Tree, path string) *Group {
 
 func read(t *testing.T, tree *Tree, path string) (s Stats) {
 	t.Helper()
-	tree.Refresh()
-	if err := tree.Read(Scope{Group: find(tree, path)}, everything, HostSize{CPUs: 8, Memory: 1 << 30}, &s); err != nil {
+	tree.Refresh(Host{CPUs: 8, Memory: 1 << 30})
+	if err := tree.Read(Scope{Group: find(tree, path)}, everything, &s); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -108,9 +108,9 @@ func TestAGroupRemovedAfterTheWalkHasVanished(t *testing.T) {
 	h := recording.MadeUp(t, 1)
 	h.SetGroup("a", 1, 1)
 	tree := open(t, h)
-	tree.Refresh()
+	tree.Refresh(Host{CPUs: 8, Memory: 1 << 30})
 	h.Remove("sys/fs/cgroup/a")
-	if err := tree.Read(Scope{Group: find(tree, "a")}, everything, HostSize{}, new(Stats)); !errors.Is(err, ErrVanished) {
+	if err := tree.Read(Scope{Group: find(tree, "a")}, everything, new(Stats)); !errors.Is(err, ErrVanished) {
 		t.Errorf("got %v", err)
 	}
 }

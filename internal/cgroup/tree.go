@@ -11,15 +11,28 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/otel-headroom/headroom/internal/measure"
 )
 
 // hierarchy is one mounted cgroup filesystem.
 type hierarchy struct {
 	dir string
 	fd  int // of dir, or -1
+	id  directoryID
 	// live is false for a copy on an ordinary filesystem, whose files may be
 	// replaced under an open descriptor and whose link counts may mean nothing.
 	live bool
+}
+
+type directoryID struct{ device, inode uint64 }
+
+// Host is what procfs says of the host, just before a Refresh.
+type Host struct {
+	// CPUs and Memory tell limits from settings that allow the whole host. 0 means unknown.
+	CPUs     int
+	Memory   measure.Bytes
+	OOMKills measure.Opt[uint64]
 }
 
 // notMounted is the hierarchy index of a controller that the host lacks.
@@ -38,6 +51,12 @@ type Tree struct {
 	version   uint64
 	unlisted  []Unlisted
 
+	host         Host
+	watcher      watcher
+	eventsLost   bool   // since the last Refresh
+	cpusetEpoch  uint64 // changes when any group's effective cpuset may have
+	hostOOMKills tripwire[uint64]
+
 	fdCeiling int
 	problems  []error // of the Read in progress
 	buf       []byte
@@ -55,15 +74,23 @@ type Group struct {
 	Incarnation uint32
 	// NotBefore is the last time that this incarnation was seen not to exist. It is zero if it was there from the start.
 	NotBefore time.Time
-	// Settled is the caller's hint that children are unlikely to appear.
-	// They are then noticed within SettledRefreshes, not at once.
+	// Edits changes when a setting is known to have been written. Where the group is polled, it misses every write.
+	Edits uint32
+	// Settled is the caller's hint that children are unlikely to appear. Where the
+	// group is polled, they are then noticed within SettledRefreshes, not at once.
 	Settled bool
 
 	byName   map[string]*Group
 	born     uint64 // the refresh that found it
 	inodes   inodes
 	listed   inodes // what the refresh in progress has seen
+	watches  [numControllers]int32
+	watched  bool  // in every hierarchy, since before the last refresh
+	relist   bool  // its children may have changed
+	turn     uint8 // spreads the rechecks over the refreshes
 	held     [numFiles]heldFD
+	memo     memo
+	stalls   *[len(pressureFiles)]tripwire[Pressure] // of a top-level group
 	bounds   bounds
 	oomKills oomTally
 }
@@ -86,7 +113,7 @@ func Open(root string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{mounts: mounts, root: &Group{}, buf: make([]byte, maxFileSize)}
+	t := &Tree{mounts: mounts, root: &Group{}, watcher: newWatcher(), cpusetEpoch: 1, buf: make([]byte, maxFileSize)}
 	for c, m := range mounts {
 		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
 		if i == notMounted && m.dir != "" {
@@ -101,6 +128,7 @@ func Open(root string) (*Tree, error) {
 
 // Close releases every descriptor.
 func (t *Tree) Close() {
+	t.watcher.close()
 	t.forget(t.root)
 	for i := range t.hierarchies {
 		t.hierarchies[i].close()
@@ -120,16 +148,19 @@ func (t *Tree) Root() *Group { return t.root }
 func (t *Tree) Version() uint64 { return t.version }
 
 // reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
-func (h *hierarchy) reopen() error {
+func (h *hierarchy) reopen() (replaced bool, err error) {
 	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return fmt.Errorf("open %s: %w", h.dir, err)
+		return false, fmt.Errorf("open %s: %w", h.dir, err)
 	}
 	h.close()
 	var fs unix.Statfs_t
+	var st unix.Stat_t
 	h.fd = fd
-	h.live = unix.Fstatfs(fd, &fs) == nil && (fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC)
-	return nil
+	h.live = unix.Fstatfs(fd, &fs) == nil && (fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC) && unix.Fstat(fd, &st) == nil
+	before := h.id
+	h.id = directoryID{uint64(st.Dev), st.Ino} //nolint:unconvert // Dev is narrower on MIPS
+	return h.id != before, nil
 }
 
 func (h *hierarchy) close() {

@@ -17,7 +17,7 @@ const (
 	MaxDepth = 64
 	// MaxGroups is how many groups a Tree follows.
 	MaxGroups = 200_000
-	// SettledRefreshes is how often a settled group is checked for its first child.
+	// SettledRefreshes is how often a settled group that is polled is checked for its first child.
 	SettledRefreshes = 5
 )
 
@@ -31,14 +31,22 @@ type Unlisted struct {
 }
 
 // Refresh brings the tree up to date. The result is valid until the next call.
-func (t *Tree) Refresh() []Unlisted {
+func (t *Tree) Refresh(host Host) []Unlisted {
 	began := time.Now()
 	t.refreshes++
 	t.unlisted = t.unlisted[:0]
 	t.fdCeiling = fdCeiling()
+	if host.CPUs != t.host.CPUs {
+		t.cpusetEpoch++
+	}
+	t.host = host
+	t.hostOOMKills.check(host.OOMKills, t.refreshes)
+	t.eventsLost = !t.drain()
 	for i := range t.hierarchies {
-		if err := t.hierarchies[i].reopen(); err != nil {
+		if replaced, err := t.hierarchies[i].reopen(); err != nil {
 			t.unlisted = append(t.unlisted, Unlisted{t.root, err})
+		} else if replaced {
+			t.releaseAll(t.root)
 		}
 	}
 	t.walk(t.root, 0)
@@ -47,10 +55,27 @@ func (t *Tree) Refresh() []Unlisted {
 }
 
 func (t *Tree) walk(g *Group, depth int) {
-	// A runtime adds its own sub-groups just after it makes the group, so a new one is always checked.
-	if age := t.refreshes - g.born; g.Settled && len(g.Children) == 0 && age > 1 && age%SettledRefreshes != 0 {
-		return
+	g.watched = t.watch(g)
+	switch {
+	case t.eventsLost || (t.refreshes+uint64(g.turn))%RecheckRefreshes == 0:
+		g.doubt()
+		g.relist = true
+	case !g.watched:
+		g.memo = memo{pressure: g.memo.pressure}
+		// A runtime adds its own sub-groups just after it makes the group, so a new one is always checked.
+		age := t.refreshes - g.born
+		g.relist = g.relist || !g.Settled || len(g.Children) > 0 || age <= 1 || age%SettledRefreshes == 0
 	}
+	if g.relist {
+		t.updateChildren(g, depth)
+	}
+	for _, child := range g.Children {
+		t.walk(child, depth+1)
+	}
+}
+
+func (t *Tree) updateChildren(g *Group, depth int) {
+	g.relist = false
 	known := len(g.Children)
 	for h := range t.hierarchies {
 		if g.inodes[h] == 0 || (known == 0 && t.isLeaf(g, h)) {
@@ -58,6 +83,7 @@ func (t *Tree) walk(g *Group, depth int) {
 		}
 		if err := t.list(g, h, depth); err != nil && !isGone(err) {
 			t.unlisted = append(t.unlisted, Unlisted{g, fmt.Errorf("list %s: %w", t.hierarchies[h].dir+g.Path, err)})
+			g.relist = true
 			for _, child := range g.Children[:known] {
 				child.listed[h] = child.inodes[h]
 			}
@@ -67,9 +93,6 @@ func (t *Tree) walk(g *Group, depth int) {
 		slices.SortFunc(g.Children, func(a, b *Group) int { return strings.Compare(a.Name, b.Name) })
 	}
 	g.Children = slices.DeleteFunc(g.Children, t.reconcile)
-	for _, child := range g.Children {
-		t.walk(child, depth+1)
-	}
 }
 
 // isLeaf saves listing a group's dozens of files: on cgroupfs a directory has two links plus one for each child.
@@ -120,7 +143,7 @@ func (t *Tree) list(g *Group, h, depth int) error {
 
 func (t *Tree) add(parent *Group, name string) *Group {
 	path := parent.Path + "/" + name
-	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes}
+	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes, turn: uint8(t.version % RecheckRefreshes)}
 	if parent.byName == nil {
 		parent.byName = map[string]*Group{}
 	}
@@ -156,7 +179,7 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 	isNew, hadV1CPU := g.inodes == inodes{}, t.in(g, cpuacct)
 	g.inodes = listed
 	if replaced || !isNew && hadV1CPU != t.in(g, cpuacct) {
-		g.release()
+		t.release(g)
 		g.Incarnation++
 		g.NotBefore, g.born = t.refreshed, t.refreshes
 	}
@@ -168,9 +191,25 @@ func (t *Tree) forget(g *Group) {
 	for _, child := range g.Children {
 		t.forget(child)
 	}
-	g.release()
+	t.release(g)
 	g.inodes = inodes{}
 	t.groups--
+}
+
+// release lets go of all that ties g to its directories.
+func (t *Tree) release(g *Group) {
+	for f := range g.held {
+		g.held[f].release()
+	}
+	t.watcher.unwatch(g)
+	g.doubt()
+}
+
+func (t *Tree) releaseAll(g *Group) {
+	t.release(g)
+	for _, child := range g.Children {
+		t.releaseAll(child)
+	}
 }
 
 // dirent is a record of getdents64(2).

@@ -133,7 +133,7 @@ func (h host) add(groups ...string) (found []string) {
 	for i, group := range groups {
 		h.SetGroup(expand(group), float64(i), 0)
 	}
-	h.tree.Refresh()
+	h.tree.Refresh(cgroup.Host{})
 	h.Update()
 	for _, c := range h.Containers() {
 		found = append(found, c.ID+" at "+c.Path)

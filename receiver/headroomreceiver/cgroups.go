@@ -75,13 +75,13 @@ func (s *cgroupSource) open() bool {
 }
 
 // read returns the containers that exist now, each with a new reading. The result is valid until the next call.
-func (s *cgroupSource) read(size cgroup.HostSize, share account.CPUShare, booted time.Time, problems *problems) []*container {
+func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted time.Time, problems *problems) []*container {
 	first := s.tree == nil
 	if first && !s.open() {
 		return nil
 	}
 	before := problems.count
-	s.discover(problems)
+	s.discover(host, problems)
 	s.containers = s.containers[:0]
 	for _, c := range s.tracked {
 		g := c.Scope.Group
@@ -96,7 +96,7 @@ func (s *cgroupSource) read(size cgroup.HostSize, share account.CPUShare, booted
 			want = cgroup.Want{}
 		}
 		lastRead := c.stats.At
-		err := s.tree.Read(c.Scope, want, size, &c.stats)
+		err := s.tree.Read(c.Scope, want, &c.stats)
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
@@ -110,14 +110,14 @@ func (s *cgroupSource) read(size cgroup.HostSize, share account.CPUShare, booted
 	}
 	if first {
 		s.set.Logger.Info("Reading cgroups", zap.String("mode", string(s.tree.Mode())), zap.String("root_path", s.root),
-			zap.Int("containers", len(s.containers)), zap.Int("cpus", size.CPUs))
+			zap.Int("containers", len(s.containers)), zap.Int("cpus", host.CPUs))
 	}
 	s.strays.check(s.tree, s.finder, s.set.Logger)
 	return s.containers
 }
 
-func (s *cgroupSource) discover(problems *problems) {
-	unlisted := s.tree.Refresh()
+func (s *cgroupSource) discover(host cgroup.Host, problems *problems) {
+	unlisted := s.tree.Refresh(host)
 	if s.finder.Update() {
 		s.track(s.finder.Containers())
 	}

@@ -75,7 +75,7 @@ func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	}
 	s.booted = notAfter(s.booted, node.At)
 	share := s.cpuShare(node.CPUs)
-	containers := s.cgroups.read(cgroup.HostSize{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0)}, share, s.booted, &problems)
+	containers := s.cgroups.read(cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}, share, s.booted, &problems)
 	problems.add(s.gpus.wait(ctx, s.cgroups))
 	partition := s.lookups.describe(ctx, s.cgroups, s.gpus)
 

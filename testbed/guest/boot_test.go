@@ -1,6 +1,6 @@
 //go:build guest
 
-// Package guest_test boots a small QEMU guest on pure cgroup v2, and runs the tests in ./inside there.
+// Package guest_test boots a small QEMU guest on pure cgroup v2, and runs tests there.
 package guest_test
 
 import (
@@ -13,12 +13,16 @@ import (
 )
 
 func TestOnPureV2(t *testing.T) {
-	tests := filepath.Join(t.TempDir(), "inside.test")
-	for _, cmd := range []*exec.Cmd{
-		exec.Command("go", "test", "-c", "-tags", "inside", "-o", tests, "./inside"),
-		exec.Command("./boot.sh", harness.Binary(t), tests, "-test.v"),
-	} {
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-		harness.Must(t, cmd.Run())
+	for _, suite := range []struct{ dir, tests string }{{"inside", "."}, {"../host", "WatchedTree"}} {
+		t.Run(filepath.Base(suite.dir), func(t *testing.T) {
+			tests := filepath.Join(t.TempDir(), "tests")
+			for _, cmd := range []*exec.Cmd{
+				exec.Command("go", "test", "-c", "-tags", "inside", "-o", tests, "./"+suite.dir),
+				exec.Command("./boot.sh", harness.Binary(t), tests, "-test.v", "-test.run", suite.tests),
+			} {
+				cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+				harness.Must(t, cmd.Run())
+			}
+		})
 	}
 }

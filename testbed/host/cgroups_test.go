@@ -57,14 +57,10 @@ func TestChangesShowAtTheNextScrape(t *testing.T) {
 		t.Errorf("after a restart: %v s since %v; before it: %v s since %v", p.Value, p.Start, old.Value, old.Start)
 	}
 
-	// A kubelet starts inside it, which may take five scrapes to show.
+	// A kubelet starts inside it.
 	inner := harness.NewID()
 	cg.Make(group + "/kubepods/pod1/" + inner)
-	sink.Fresh(t)
-	for range 4 {
-		sink.Next(t)
-	}
-	if got := sink.Next(t).Distinct("container.id"); len(got) != 1 || got[0] != inner {
+	if got := sink.Fresh(t).Distinct("container.id"); len(got) != 1 || got[0] != inner {
 		t.Errorf("want only the nested container, got %q", got)
 	}
 
