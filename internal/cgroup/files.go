@@ -131,7 +131,7 @@ func (t *Tree) read(g *Group, f file) ([]byte, outcome) {
 }
 
 func (t *Tree) readHolding(g *Group, f file, hold holding) ([]byte, outcome) {
-	if !t.in(g, files[f].in) {
+	if !t.in(g, files[f].in) || g.memo.absent[f] {
 		return nil, absent
 	}
 	n, err := t.pread(g, f, hold)
@@ -142,6 +142,7 @@ func (t *Tree) readHolding(g *Group, f file, hold holding) ([]byte, outcome) {
 	case err == nil:
 		return t.buf[:n], found
 	case isGone(err) || errors.Is(err, unix.EOPNOTSUPP): // the latter is pressure, booted with psi=0
+		g.memo.absent[f] = g.watched
 		return nil, absent
 	}
 	return nil, t.fail(g, f, err)

@@ -7,6 +7,7 @@ const RecheckRefreshes = 60
 
 // memo is what was read of a group and is known to hold still. Its zero value remembers nothing.
 type memo struct {
+	absent                [numFiles]bool
 	quota, memory, cpuset memoOf[bound]
 	oomKills              memoOf[measure.Opt[uint64]]
 	pressure              [len(pressureFiles)]memoOf[Pressure]

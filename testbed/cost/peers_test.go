@@ -140,7 +140,7 @@ func BenchmarkPeers(b *testing.B) {
 		last := columns[len(columns)-1][side.name]
 		row(side.name, fmt.Sprintf("\t%.2f\t%.1f", last.allocations, last.series), func(c map[string]cost) float64 { return c[side.name].micros })
 	}
-	for _, pair := range [][2]string{{ourRead, floor}, {theirRead, ourRead}, {theirScrape, ourScrape}} {
+	for _, pair := range [][2]string{{ourRead, floor}, {theirRead, ourRead}, {theirRead, ourLeanRead}, {theirScrape, ourScrape}} {
 		row(pair[0]+" / "+pair[1], "\t\t", func(c map[string]cost) float64 { return c[pair[0]].micros / c[pair[1]].micros })
 	}
 	harness.Must(b, table.Flush())

@@ -52,6 +52,7 @@ type pass func() (tally, error)
 const (
 	floor          = "bare preads"
 	ourRead        = "Headroom, reading"
+	ourLeanRead    = "Headroom, reading, pressure off"
 	opencontainers = "opencontainers/cgroups"
 	theirRead      = "cAdvisor's handler"
 	ourScrape      = "Headroom, scrape and OTLP"
@@ -62,7 +63,8 @@ var sides = []struct {
 	name    string
 	prepare func(subject) (pass, error)
 }{
-	{floor, preads}, {ourRead, readTree}, {opencontainers, readOpencontainers}, {theirRead, readHandlers},
+	{floor, preads}, {ourRead, readTree(true)}, {ourLeanRead, readTree(false)},
+	{opencontainers, readOpencontainers}, {theirRead, readHandlers},
 	{ourScrape, scrapeReceiver}, {theirScrape, scrapeManager},
 }
 
@@ -103,28 +105,31 @@ func preads(s subject) (pass, error) {
 }
 
 // readTree finds the containers and reads all that the receiver reports of them, limits included.
-func readTree(s subject) (pass, error) {
-	tree, err := cgroup.Open(s.Root)
-	if err != nil {
-		return nil, err
-	}
-	finder := workload.NewFinder(tree, workload.Rules{})
-	node, err := host.Read(s.Root)
-	facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}
-	var stats cgroup.Stats
-	return func() (seen tally, err error) {
-		tree.Refresh(facts)
-		finder.Update()
-		for _, c := range finder.Containers() {
-			if err := tree.Read(c.Scope, cgroup.Want{Throttling: true, OOMKills: true, Pressure: true, Limits: true}, &stats); err != nil {
-				return seen, err
-			}
-			if stats.CPUTime.Or(0) > 0 && stats.CPULimit.Known() {
-				seen.Containers++
-			}
+func readTree(pressure bool) func(subject) (pass, error) {
+	want := cgroup.Want{Throttling: true, OOMKills: true, Pressure: pressure, Limits: true}
+	return func(s subject) (pass, error) {
+		tree, err := cgroup.Open(s.Root)
+		if err != nil {
+			return nil, err
 		}
-		return seen, nil
-	}, err
+		finder := workload.NewFinder(tree, workload.Rules{})
+		node, err := host.Read(s.Root)
+		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}
+		var stats cgroup.Stats
+		return func() (seen tally, err error) {
+			tree.Refresh(facts)
+			finder.Update()
+			for _, c := range finder.Containers() {
+				if err := tree.Read(c.Scope, want, &stats); err != nil {
+					return seen, err
+				}
+				if stats.CPUTime.Or(0) > 0 && stats.CPULimit.Known() {
+					seen.Containers++
+				}
+			}
+			return seen, nil
+		}, err
+	}
 }
 
 // eachManager makes a pass out of a reader of one cgroup's CPU time.
