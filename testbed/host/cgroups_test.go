@@ -2,9 +2,6 @@
 package host_test
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,16 +12,7 @@ import (
 )
 
 func TestBurnersAgreeWithTheKernelForAUserWhoIsNotRoot(t *testing.T) {
-	var opts harness.Options
-	if os.Geteuid() == 0 {
-		// The checkout may be in a folder that only root can enter.
-		dir := t.TempDir()
-		opts.Binary = filepath.Join(dir, "otelcol")
-		harness.Must(t, os.Chmod(filepath.Dir(dir), 0o755))
-		harness.Must(t, exec.Command("install", harness.Binary(t), opts.Binary).Run())
-		opts.Prepare = func(cmd *exec.Cmd) { cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534} }
-	}
-	harness.CheckBurners(t, opts)
+	harness.CheckBurners(t, harness.AsNobody(t))
 }
 
 func TestChangesShowAtTheNextScrape(t *testing.T) {

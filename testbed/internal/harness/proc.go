@@ -3,7 +3,10 @@ package harness
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -17,4 +20,17 @@ func ProcValue(t testing.TB, path, key string) (value float64) {
 		t.Fatalf("%s in %s: %v", key, path, err)
 	}
 	return value
+}
+
+// AsNobody has root start the collector as a user with no privileges. Any other user starts it as itself.
+func AsNobody(t testing.TB) Options {
+	if os.Geteuid() != 0 {
+		return Options{}
+	}
+	// The checkout may be in a folder that only root can enter.
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "otelcol")
+	Must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	Must(t, exec.Command("install", Binary(t), binary).Run())
+	return Options{Binary: binary, Prepare: func(cmd *exec.Cmd) { cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534} }}
 }

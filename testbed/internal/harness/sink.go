@@ -3,6 +3,7 @@ package harness
 import (
 	"compress/gzip"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -22,9 +23,15 @@ type Sink struct {
 }
 
 // NewSink starts a sink on loopback.
-func NewSink(t testing.TB) *Sink {
+func NewSink(t testing.TB) *Sink { return NewSinkAt(t, "127.0.0.1:0") }
+
+// NewSinkAt starts a sink at an address, host:port.
+func NewSinkAt(t testing.TB, addr string) *Sink {
 	s := &Sink{batches: make(chan []byte, 256)}
-	server := httptest.NewServer(http.HandlerFunc(s.receive))
+	listener, err := net.Listen("tcp", addr)
+	Must(t, err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(s.receive)}}
+	server.Start()
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
