@@ -2,8 +2,14 @@ package cgroup
 
 import "github.com/otel-headroom/headroom/internal/measure"
 
-// RecheckRefreshes is the longest that anything remembered of a group is trusted without a look.
-const RecheckRefreshes = 60
+// recheckRefreshes is the longest that anything remembered of a watched group
+// is trusted without a look. For a polled group it is half that.
+const recheckRefreshes = 60
+
+func (t *Tree) recheckDue(g *Group) bool {
+	turn := (t.refreshes + uint64(g.turn)) % recheckRefreshes
+	return turn == 0 || !g.watched && turn == recheckRefreshes/2
+}
 
 // memo is what was read of a group and is known to hold still. Its zero value remembers nothing.
 type memo struct {

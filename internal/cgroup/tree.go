@@ -74,7 +74,7 @@ type Group struct {
 	Incarnation uint32
 	// NotBefore is the last time that this incarnation was seen not to exist. It is zero if it was there from the start.
 	NotBefore time.Time
-	// Edits changes when a setting is known to have been written. Where the group is polled, it misses every write.
+	// Edits changes when a setting may have been written: at once if the group is watched, and otherwise at its next recheck.
 	Edits uint32
 	// Settled is the caller's hint that children are unlikely to appear. Where the
 	// group is polled, they are then noticed within SettledRefreshes, not at once.

@@ -57,7 +57,7 @@ func (t *Tree) Refresh(host Host) []Unlisted {
 func (t *Tree) walk(g *Group, depth int) {
 	g.watched = t.watch(g)
 	switch {
-	case t.eventsLost || (t.refreshes+uint64(g.turn))%RecheckRefreshes == 0:
+	case t.eventsLost || t.recheckDue(g):
 		g.doubt()
 		g.relist = true
 	case !g.watched:
@@ -143,7 +143,7 @@ func (t *Tree) list(g *Group, h, depth int) error {
 
 func (t *Tree) add(parent *Group, name string) *Group {
 	path := parent.Path + "/" + name
-	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes, turn: uint8(t.version % RecheckRefreshes)}
+	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes, turn: uint8(t.version % recheckRefreshes)}
 	if parent.byName == nil {
 		parent.byName = map[string]*Group{}
 	}

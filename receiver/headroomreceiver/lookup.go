@@ -27,9 +27,8 @@ type description struct {
 
 	names    *lookup.Names // those that resource was built from
 	scrapes  int
-	nextRead int // the scrape in which settings may be due
 	settings lookup.Cgroup
-	limits   lookup.Limits // the effective ones in the last scrape
+	seen     settingsCue // in the last scrape
 }
 
 // lookupSource gives containers their names, partitions and grants.
@@ -96,8 +95,8 @@ func (l *lookupSource) statuses() []sourceStatus {
 // their counters and the GPUs were read, and returns the host's partition.
 func (l *lookupSource) describe(ctx context.Context, cgroups *cgroupSource, gpus *gpuSource) (partition string) {
 	l.containers = l.containers[:0]
-	for i, c := range cgroups.containers {
-		if c.settingsDue(cgroups.want.Limits && c.reported, i) {
+	for _, c := range cgroups.containers {
+		if c.settingsDue() {
 			c.readSettings(cgroups.tree)
 		}
 		l.containers = append(l.containers, lookup.Container{Identity: c.Identity, Incarnation: uint64(c.incarnation), Cgroup: c.settings})
@@ -150,26 +149,26 @@ func (l *lookupSource) explainNameless(runtime workload.Runtime) {
 	}
 }
 
-// settingsRefresh is how many scrapes pass between reads of settings whose change would not show otherwise.
-const settingsRefresh = 30
+// settingsDue reports whether to read the settings again. Where cgroups are polled
+// a write does not show at once, so they are also read when a limit changes, and
+// in a container's second scrape: a runtime writes them after it makes the cgroup.
+func (c *container) settingsDue() bool {
+	g, before := c.Scope.Group, c.seen
+	c.seen = settingsCue{g.Edits, lookup.Limits{CPU: c.stats.CPULimit, Memory: c.stats.MemoryLimit}}
+	if c.mayBeInPod() {
+		c.seen.edits += g.Parent.Edits
+	}
+	if c.Scope.Payload != nil {
+		c.seen.edits += c.Scope.Payload.Edits
+	}
+	c.scrapes++
+	return c.scrapes <= 2 || c.seen != before
+}
 
-// settingsDue reports whether to read the settings again. They are read in a
-// container's first two scrapes, as a runtime writes them after it makes the
-// cgroup, and then when a limit changes. stagger spreads out the periodic reads.
-func (c *container) settingsDue(limitsRead bool, stagger int) bool {
-	limits := lookup.Limits{CPU: c.stats.CPULimit, Memory: c.stats.MemoryLimit}
-	changed := limits != c.limits
-	c.limits = limits
-	if c.scrapes++; c.scrapes <= 2 || changed {
-		c.nextRead = c.scrapes + 1 + stagger%settingsRefresh
-		return true
-	}
-	if c.scrapes < c.nextRead {
-		return false
-	}
-	c.nextRead = c.scrapes + settingsRefresh
-	weighted := c.Runtime == workload.Kubernetes || c.Runtime == workload.YARN
-	return weighted || !limitsRead || limits != c.settings.Own || c.settings.Parent != (lookup.Limits{})
+// settingsCue changes when a container's settings may have.
+type settingsCue struct {
+	edits  uint32
+	limits lookup.Limits // the effective ones
 }
 
 func (c *container) readSettings(tree *cgroup.Tree) {
@@ -180,15 +179,17 @@ func (c *container) readSettings(tree *cgroup.Tree) {
 		inner := tree.Settings(c.Scope.Payload)
 		c.settings.Own = lookup.Limits{CPU: cmp.Or(inner.Quota, own.Quota), Memory: cmp.Or(inner.MemoryLimit, own.MemoryLimit)}
 	}
-	switch c.Runtime {
-	case workload.Kubernetes, workload.Podman:
+	if c.mayBeInPod() {
 		c.settings.Parent = limitsIn(tree.Settings(g.Parent))
-	case workload.Slurm:
-		// On v1, a cpuset that nobody narrowed is a copy of the root's.
-		if own.Cpuset == tree.Settings(tree.Root()).Cpuset {
-			c.settings.CPUSet = measure.Opt[measure.CPUs]{}
-		}
 	}
+	// On v1, a cpuset that nobody narrowed is a copy of the root's.
+	if c.Runtime == workload.Slurm && own.Cpuset == tree.Settings(tree.Root()).Cpuset {
+		c.settings.CPUSet = measure.Opt[measure.CPUs]{}
+	}
+}
+
+func (c *container) mayBeInPod() bool {
+	return c.Runtime == workload.Kubernetes || c.Runtime == workload.Podman
 }
 
 func limitsIn(s cgroup.Settings) lookup.Limits {

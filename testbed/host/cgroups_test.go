@@ -2,6 +2,8 @@
 package host_test
 
 import (
+	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,6 +36,18 @@ func TestChangesShowAtTheNextScrape(t *testing.T) {
 		cg.SetQuota(change.group, change.quota, 100*time.Millisecond)
 		sink.Fresh(t).Want(t, change.quota, "headroom.container.limit", "headroom.resource.type", "cpu")
 	}
+
+	yarn := "hadoop-yarn/container_1700000000000_0001_01_000001"
+	cg.Make(yarn)
+	for _, vcores := range []int{2, 3} {
+		if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err == nil {
+			cg.Set(yarn, "cpu.weight", strconv.Itoa(100*vcores))
+		} else {
+			cg.Set(yarn, "cpu.shares", strconv.Itoa(1024*vcores))
+		}
+		sink.Fresh(t).Want(t, float64(vcores), "headroom.container.allocated", "container.runtime.name", "yarn", "headroom.resource.type", "vcore")
+	}
+	cg.Remove(yarn)
 
 	// As `docker restart` does, between two scrapes.
 	old := sink.Fresh(t).One(t, "container.cpu.time")
