@@ -17,7 +17,7 @@ import (
 type Monitor struct {
 	// mu guards pool and types. The clock is read while it is held: a time taken
 	// outside could be older than a reading already reported, and a counter
-	// would step back.
+	// would step back. The one exception is explained at [shortcut].
 	mu    sync.Mutex
 	epoch time.Time
 	pool  pool
@@ -50,6 +50,7 @@ func New(name string, options ...Option) (*Monitor, error) {
 		backlog: backlog{explicit: cfg.queueSize, sources: map[any]*source{}},
 		name:    semconv.DispatcherNameKey.String(name),
 	}
+	m.pool.shortcut.word.Store(1)
 	if err := m.register(cfg); err != nil {
 		return nil, fmt.Errorf("dispatcher %q: register metrics: %w", name, err)
 	}
@@ -61,6 +62,13 @@ func New(name string, options ...Option) (*Monitor, error) {
 
 // inert reports whether m did not come from [New].
 func (m *Monitor) inert() bool { return m == nil || m.types.byName == nil }
+
+// lock takes m.mu, brings the pool up to date, and returns the time.
+func (m *Monitor) lock() (now time.Duration) {
+	m.mu.Lock()
+	m.pool.settle()
+	return time.Since(m.epoch)
+}
 
 // Close stops sampling and ends the Monitor's series, except that histograms
 // last as long as their MeterProvider. To export the final totals, flush the
@@ -86,21 +94,33 @@ func (m *Monitor) SetWorkers(n int) error {
 	if err := checkRange("SetWorkers", n, 0, maxInFlight); err != nil {
 		return fmt.Errorf("dispatcher %q: %w", m.name.Value.AsString(), err)
 	}
-	m.mu.Lock()
+	m.pool.advance(m.lock())
 	defer m.mu.Unlock()
-	m.pool.advance(time.Since(m.epoch))
 	m.pool.workers = n
 	return nil
 }
 
 func (m *Monitor) sample() sample {
-	m.mu.Lock()
-	now := time.Since(m.epoch)
-	m.pool.advance(now)
-	wall := m.pool.usage
+	now := m.lock()
+	wall := m.usage(now)
 	m.mu.Unlock()
 	cpu, _ := m.threads.read()
 	return sample{at: now, wall: wall, cpu: cpu}
+}
+
+// usage totals busy time, with work in flight, and worker time. It needs m.mu.
+func (m *Monitor) usage(now time.Duration) usage {
+	m.pool.advance(now)
+	u := usage{available: m.pool.workerTime}
+	for _, t := range m.types.all {
+		u.spent = u.spent.plus(t.busy)
+	}
+	for _, s := range m.pool.slots {
+		if s.eventType != nil {
+			u.spent.add(now - s.start)
+		}
+	}
+	return u
 }
 
 // Snapshot is a Monitor's state at one moment. Its totals run from [New], and
@@ -138,13 +158,11 @@ func (m *Monitor) read() reading {
 	var r reading
 	r.Utilization, r.CPUUtilization = m.sampler.utilization()
 
-	m.mu.Lock()
+	now := m.lock()
 	defer m.mu.Unlock()
-	now := time.Since(m.epoch)
-	m.pool.advance(now)
+	u := m.usage(now)
 	r.Time, r.Workers, r.InFlight = m.epoch.Add(now), m.pool.workers, m.pool.inFlight
-	r.workerTime = m.pool.usage.available
-	r.BusyTime, r.WorkerTime = m.pool.usage.spent.duration(), r.workerTime.duration()
+	r.BusyTime, r.WorkerTime, r.workerTime = u.spent.duration(), u.available.duration(), u.available
 	r.types = make([]EventType, len(m.types.all))
 	for i, t := range m.types.all {
 		r.types[i] = *t

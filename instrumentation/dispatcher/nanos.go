@@ -20,9 +20,12 @@ func (n *nanos) add(d time.Duration) {
 // addTimes adds d for each of count workers.
 func (n *nanos) addTimes(d time.Duration, count int) {
 	hi, lo := bits.Mul64(uint64(d), uint64(count))
-	var carry uint64
-	n.lo, carry = bits.Add64(n.lo, lo, 0)
-	n.hi += hi + carry
+	*n = n.plus(nanos{hi, lo})
+}
+
+func (n nanos) plus(more nanos) nanos {
+	lo, carry := bits.Add64(n.lo, more.lo, 0)
+	return nanos{n.hi + more.hi + carry, lo}
 }
 
 func (n nanos) minus(earlier nanos) nanos {

@@ -83,19 +83,26 @@ func TestBusyShareMatchesLoggedIntervals(t *testing.T) {
 }
 
 func TestCountersNeverStepBack(t *testing.T) {
+	t.Run("one loop", func(t *testing.T) { readWhileWorking(t, 1, 400_000) })
+	t.Run("pool", func(t *testing.T) { readWhileWorking(t, 4, 20_000) })
+}
+
+func readWhileWorking(t *testing.T, workers, eventsEach int) {
+	t.Helper()
 	readers := []readertest.Reader{readertest.NewReader(t), readertest.NewReader(t)}
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(readers[0].ManualReader), sdkmetric.WithReader(readers[1].ManualReader))
 	m, _ := newMonitor(t, dispatcher.WithMeterProvider(provider), dispatcher.WithSamplesPerMinute(6000), dispatcher.WithMaxEventTypes(3))
 
-	const workers, eventsEach = 4, 20_000
 	var working, reading sync.WaitGroup
 	for range workers {
 		working.Go(func() {
 			defer m.LockThread()()
 			for i := range eventsEach {
 				work := m.Begin(fmt.Sprint(i % 5))
-				if err := m.SetWorkers(i % 6); err != nil {
-					t.Error(err)
+				if i%7 == 0 {
+					if err := m.SetWorkers(i % 6); err != nil {
+						t.Error(err)
+					}
 				}
 				work.End()
 				work.End()
@@ -130,7 +137,7 @@ func TestCountersNeverStepBack(t *testing.T) {
 	for _, seconds := range readers[0].Values().Under("headroom.dispatcher.busy.time ") {
 		byType += seconds
 	}
-	if s := m.Snapshot(); s.Events != workers*eventsEach || s.InFlight != 0 || math.Abs(byType-s.BusyTime.Seconds()) > 1e-9 {
+	if s := m.Snapshot(); s.Events != int64(workers*eventsEach) || s.InFlight != 0 || math.Abs(byType-s.BusyTime.Seconds()) > 1e-9 {
 		t.Errorf("finished with %+v and %v s by type", s, byType)
 	}
 }

@@ -7,74 +7,92 @@ import (
 
 // Work is one event being handled. The zero Work does nothing.
 type Work struct {
-	slot *slot
-	use  uint64
+	slot   *slot
+	use    uint64
+	ticket uint64 // 0 if End needs the lock; see shortcut
+	start  time.Duration
 }
 
 // Begin marks the start of handling an event. An empty type is "default".
 //
 // Work that is never ended looks stuck for good. If a handler can panic and the
 // loop live on, defer End.
-func (m *Monitor) Begin(eventType string) Work {
+func (m *Monitor) Begin(eventType string) Work { return m.begin(nil, eventType) }
+
+// Begin is [Monitor.Begin] without the lookup by name.
+func (t *EventType) Begin() Work {
+	if t == nil {
+		return Work{}
+	}
+	return t.monitor.begin(t, "")
+}
+
+// begin looks up name if t is nil. That lets both Begins be inlined.
+func (m *Monitor) begin(t *EventType, name string) Work {
 	if m.inert() {
 		return Work{}
 	}
 	m.mu.Lock()
-	w := m.begin(m.eventType(eventType))
+	if t == nil {
+		t = m.eventType(name)
+	}
+	c := &m.pool.shortcut
+	s := c.holder
+	if s == nil || c.open(c.ticket) || m.pool.workers == 0 {
+		w := m.admit(t)
+		m.mu.Unlock()
+		return w
+	}
+	// The usual case in a single loop: the only event has ended, and this one
+	// takes its place. That is what admit would do, in fewer steps.
+	s.count(c.took())
+	s.eventType, c.ticket = t, c.word.Load()
+	s.start = time.Since(m.epoch)
+	w := Work{slot: s, use: s.use, ticket: c.ticket, start: s.start}
 	m.mu.Unlock()
 	return w
 }
 
-// Begin is [Monitor.Begin] without the lookup by name.
-func (t *EventType) Begin() Work {
-	if t == nil || t.monitor == nil {
+// admit needs m.mu.
+func (m *Monitor) admit(t *EventType) Work {
+	p := &m.pool
+	p.settle()
+	if p.free == nil && !p.grow(m) {
 		return Work{}
 	}
-	t.monitor.mu.Lock()
-	w := t.monitor.begin(t)
-	t.monitor.mu.Unlock()
-	return w
-}
-
-// begin needs m.mu.
-func (m *Monitor) begin(t *EventType) Work {
-	p := &m.pool
-	if p.free == nil {
-		if len(p.slots) == maxInFlight {
-			return Work{}
-		}
-		p.free = &slot{monitor: m}
-		p.slots = append(p.slots, p.free)
-	}
 	s := p.free
-	p.free = s.nextFree
-	s.eventType, s.start = t, time.Since(m.epoch)
-	p.advance(s.start)
+	p.free, s.eventType, s.start = s.nextFree, t, time.Since(m.epoch)
+	w := Work{slot: s, use: s.use, start: s.start}
+	if p.inFlight == 0 && m.duration == nil {
+		w.ticket = p.shortcut.offer(s)
+	}
+	if p.inFlight >= p.workers {
+		p.advance(s.start)
+	}
 	p.inFlight++
-	return Work{s, s.use}
+	return w
 }
 
 // End marks the event as handled. Any goroutine may call it. Only the first
 // call on a Work, or on any copy of it, counts.
 func (w Work) End() {
-	s := w.slot
-	if s == nil {
+	if w.slot == nil {
 		return
 	}
-	m := s.monitor
-	m.mu.Lock()
-	if s.use != w.use {
+	m := w.slot.monitor
+	if c := &m.pool.shortcut; !c.open(w.ticket) || !c.take(w.ticket, time.Since(m.epoch)-w.start) {
+		m.end(w)
+	}
+}
+
+func (m *Monitor) end(w Work) {
+	now := m.lock()
+	if w.slot.use != w.use {
 		m.mu.Unlock()
 		return
 	}
-	now := time.Since(m.epoch)
-	p, t, took := &m.pool, s.eventType, now-s.start
-	p.advance(now)
-	p.inFlight--
-	t.events++
-	t.busy.add(took)
-	s.use++
-	s.eventType, s.nextFree, p.free = nil, p.free, s
+	t, took := w.slot.eventType, now-w.start
+	m.pool.finish(w.slot, took)
 	m.mu.Unlock()
 
 	if m.duration != nil && !m.closed.Load() {
@@ -89,31 +107,4 @@ func (m *Monitor) RecordWait(eventType string, wait time.Duration) {
 	if !m.inert() && wait >= 0 && !m.closed.Load() {
 		m.wait.Record(context.Background(), wait.Seconds(), m.EventType(eventType).record...)
 	}
-}
-
-// pool is the work in flight, and its integral over time. Times are since the
-// Monitor's epoch.
-type pool struct {
-	workers, inFlight int
-	asOf              time.Duration
-	usage             usage
-	free              *slot
-	slots             []*slot // as many as were ever in flight at once
-}
-
-// slot holds one event in flight, and is then used again.
-type slot struct {
-	monitor   *Monitor
-	use       uint64     // counts Ends, which tells a stale Work from the current one
-	eventType *EventType // nil while free
-	start     time.Duration
-	nextFree  *slot
-}
-
-// advance brings usage up to now. Call it before changing workers or inFlight.
-func (p *pool) advance(now time.Duration) {
-	elapsed := now - p.asOf
-	p.asOf = now
-	p.usage.spent.addTimes(elapsed, p.inFlight)
-	p.usage.available.addTimes(elapsed, max(p.workers, p.inFlight))
 }

@@ -26,11 +26,12 @@ func newMonitor(tb testing.TB, options ...dispatcher.Option) (*dispatcher.Monito
 	return m, reader
 }
 
-// byName cycles through more types than fit Go's fast path for small maps.
+// byName cycles through event types of the kind that YARN's scheduler has.
 func byName(m *dispatcher.Monitor) func(int) {
-	var types [16]string
-	for i := range types {
-		types[i] = fmt.Sprint("node_update_", i)
+	types := [16]string{
+		"node_added", "node_removed", "node_update", "node_resource_update", "node_labels_update", "node_attributes_update",
+		"app_added", "app_removed", "app_attempt_added", "app_attempt_removed", "container_expired", "release_container",
+		"kill_reserved_container", "mark_container_for_preemption", "mark_container_for_killable", "manage_queue",
 	}
 	return func(ops int) {
 		for i := range ops {
@@ -83,9 +84,12 @@ func cycleQueue(b *testing.B, config workqueue.TypedQueueConfig[int]) func(int) 
 
 // BenchmarkEvent measures one event on one goroutine. The SDK's promises are
 // begin/clocks at most 2, resolved/clocks 1.6, begin/otel 1/3, and no allocation.
+// In begin+other, another event is in flight all the while.
 func BenchmarkEvent(b *testing.B) {
 	m, _ := newMonitor(b)
 	timed, _ := newMonitor(b, dispatcher.WithDurationHistogram())
+	pool, _ := newMonitor(b, dispatcher.WithWorkers(2))
+	defer pool.Begin("stuck").End()
 	resolved, epoch := m.EventType("node_update"), time.Now()
 	begin := byName(m)
 	c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 5000, map[string]func(int){
@@ -100,6 +104,7 @@ func BenchmarkEvent(b *testing.B) {
 				resolved.Begin().End()
 			}
 		},
+		"begin+other":       byName(pool),
 		"begin+histogram":   byName(timed),
 		"otel":              otelPair(b),
 		"client_golang":     prometheusPair(),
@@ -109,7 +114,7 @@ func BenchmarkEvent(b *testing.B) {
 	for i, with := range c["workqueue+metrics"] {
 		c["client-go"] = append(c["client-go"], with-c["workqueue"][i])
 	}
-	for _, name := range []string{"begin", "resolved", "begin+histogram", "otel", "client_golang", "client-go"} {
+	for _, name := range []string{"begin", "resolved", "begin+other", "begin+histogram", "otel", "client_golang", "client-go"} {
 		c.reportRatio(b, name, "clocks")
 	}
 	c.reportRatio(b, "begin", "otel")
