@@ -13,6 +13,8 @@ require (
 	google.golang.org/grpc v1.85.0
 )
 
+require go.yaml.in/yaml/v3 v3.0.6
+
 require (
 	github.com/NVIDIA/go-nvml v0.13.5-0 // indirect
 	github.com/coreos/go-systemd/v22 v22.6.0 // indirect

@@ -1,0 +1,93 @@
+# These need rules.yaml.
+groups:
+  - name: headroom.alerts
+    rules:
+      - alert: HeadroomSchedulerSaturated
+        expr: dispatcher:headroom_dispatcher_busy:ratio > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Dispatcher {{ $labels.headroom_dispatcher_name }} of {{ or $labels.headroom_cluster_name $labels.job }}
+            is {{ $value | humanizePercentage }} busy.
+          description: Events will queue at the next burst. See which event type takes the busy time.
+
+      - alert: HeadroomSchedulerStuck
+        expr: |
+          headroom_dispatcher_oldest_event_age_seconds > 60
+          or (
+            min_over_time(headroom_dispatcher_queue_size[5m]) > 0
+            and sum without (headroom_event_type) (rate(headroom_dispatcher_events_total[5m])) == 0
+          )
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Dispatcher {{ $labels.headroom_dispatcher_name }} of {{ or $labels.headroom_cluster_name $labels.job }} is stuck.
+          description: One handler has run for minutes, or events wait and none is handled. Take a thread dump.
+
+      - alert: HeadroomPartitionNearlyFull
+        expr: scheduler:headroom_cluster_allocated:ratio > 0.9 or partition:headroom_node_allocated:ratio > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Partition {{ $labels.headroom_partition }} has {{ $value | humanizePercentage }}
+            of its {{ $labels.headroom_resource_type }} allocated.
+          description: If used is far below allocated, lower the requests. Otherwise add nodes.
+
+      # A container that never opened its GPU has no utilization series. Nor has
+      # one whose use cannot be measured, which the last two clauses rule out.
+      - alert: HeadroomGPUAllocatedButIdle
+        expr: |
+          (
+            last_over_time(headroom_container_allocated{headroom_resource_type="gpu"}[90s]) > 0
+            unless on (host_name, container_id) max_over_time(headroom_container_gpu_utilization_ratio[5m]) >= 0.01
+            unless on (host_name, container_id) (headroom_container_gpu_memory_usage_bytes unless headroom_container_gpu_utilization_ratio)
+          )
+          and on (host_name) headroom_node_utilization_ratio{headroom_resource_type="gpu"}
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Container {{ or $labels.k8s_pod_name $labels.container_name $labels.container_id }} on {{ $labels.host_name }}
+            leaves {{ $value }} GPU(s) idle.
+          description: It has used under 1% of every GPU for half an hour. Ask its owner to release them.
+
+      - alert: HeadroomGPUFailed
+        expr: hw_status{hw_type="gpu", hw_state="failed"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.hw_id }} on {{ $labels.host_name }} has failed."
+          description: Drain the host, then look for an Xid in its kernel log.
+
+      # The share of the CPU time that a container wanted and did not get.
+      - alert: HeadroomContainerThrottled
+        expr: |
+          (rate(headroom_container_cpu_throttled_time_seconds_total[5m]) > 0.01)
+          / (rate(headroom_container_cpu_throttled_time_seconds_total[5m]) + rate(container_cpu_time_seconds_total[5m]))
+          > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Container {{ or $labels.k8s_pod_name $labels.container_name $labels.container_id }} on {{ $labels.host_name }}
+            is throttled for {{ $value | humanizePercentage }} of the time it wants to run.
+          description: Raise its CPU limit, or lower its number of threads.
+
+      # The host's counter, because a container's own usually ends with the kill.
+      - alert: HeadroomOOMKills
+        expr: increase(headroom_node_oom_kills_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Processes on {{ $labels.host_name }} were killed for lack of memory.
+          description: headroom_container_oom_kills_total names the containers that survived, and the kernel log names all.
+
+      # A failing source leaves its series out, which silences the alerts above.
+      - alert: HeadroomSourceFailing
+        expr: headroom_source_status{headroom_source_state="failing"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Source {{ $labels.headroom_source_name }} on {{ $labels.host_name }} is failing.
+          description: "Remedy: {{ $labels.headroom_source_remedy }}."

@@ -1,0 +1,151 @@
+//go:build backends
+
+package backends
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const (
+	partition    = "headroom_partition"
+	resourceType = "headroom_resource_type"
+)
+
+func TestOTLPThroughGateway(t *testing.T) {
+	p := prometheus(harness.FreeAddr(t))
+	p.start(t, "otlp.yaml", nil, "--web.enable-otlp-receiver")
+	check(t, p, startSenders(t, startGateway(t, sendTo(string(p)+"/api/v1/otlp"))))
+}
+
+func TestScrapeOfGateway(t *testing.T) {
+	gateway := startGateway(t)
+	hosts := startSenders(t, gateway)
+	p := prometheus(harness.FreeAddr(t))
+	p.start(t, "scrape.yaml", []string{gateway.PrometheusAddr})
+	check(t, p, hosts)
+}
+
+func TestScrapeOfHosts(t *testing.T) {
+	var hosts []*recording.Host
+	var targets []string
+	for i, n := range nodes() {
+		host, collector := n.start(t)
+		hosts, targets = append(hosts, host), append(targets, collector.PrometheusAddr)
+		if i == 0 {
+			startScheduler(t, "east", collector)
+			startScheduler(t, "west", collector)
+		}
+	}
+	p := prometheus(harness.FreeAddr(t))
+	p.start(t, "scrape.yaml", targets)
+	check(t, p, hosts)
+}
+
+// check is the same however the metrics arrive. It stops at the first part to fail, since each failure takes long.
+func check(t *testing.T, p prometheus, hosts []*recording.Host) {
+	_ = t.Run("sums", func(t *testing.T) { checkSums(t, p) }) &&
+		t.Run("schedulers", func(t *testing.T) { checkSchedulers(t, p) }) &&
+		t.Run("alerts", func(t *testing.T) { checkAlerts(t, p, hosts) }) &&
+		t.Run("rules", func(t *testing.T) { checkRules(t, p) }) &&
+		t.Run("dashboard", func(t *testing.T) { checkDashboard(t, p) })
+}
+
+// settles waits until problem returns none, and otherwise fails with its last.
+func settles(t *testing.T, problem func() string) {
+	t.Helper()
+	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(250 * time.Millisecond) {
+		last := problem()
+		if last == "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatal(last)
+		}
+	}
+}
+
+func (p prometheus) expect(t *testing.T, expr string, want table, labels ...string) {
+	t.Helper()
+	settles(t, func() string {
+		if got := p.table(t, expr, labels...); !maps.Equal(got, want) {
+			return fmt.Sprintf("%s\n got %v\nwant %v", expr, got, want)
+		}
+		return ""
+	})
+}
+
+// checkSums has the figures of nodes(), added up here. The hosts' CPU counters stand still.
+func checkSums(t *testing.T, p prometheus) {
+	capacity := table{"default cpu": 12, "default memory": 32 * gib, "default gpu": 0, "ml cpu": 16, "ml memory": 16 * gib, "ml gpu": 4}
+	for _, tc := range []struct {
+		rule string
+		want table
+	}{
+		{"capacity:sum", capacity},
+		{"allocatable:sum", capacity},
+		{"allocated:sum", table{"default cpu": 6, "default memory": 16 * gib, "ml cpu": 12, "ml memory": 15 * gib, "ml gpu": 2}},
+		{"used:sum", table{"default cpu": 0, "default memory": 8 * gib, "default gpu": 0, "ml cpu": 0, "ml memory": 5 * gib, "ml gpu": 0.75}},
+		{"system_used:sum", table{"default cpu": 0, "default memory": 4 * gib, "default gpu": 0, "ml cpu": 0, "ml memory": 1 * gib, "ml gpu": 0}},
+		{"allocated:ratio", table{"default cpu": 0.5, "default memory": 0.5, "ml cpu": 0.75, "ml memory": 0.9375, "ml gpu": 0.5}},
+		{"used:ratio", table{"default cpu": 0, "default memory": 0.25, "ml cpu": 0, "ml memory": 0.3125, "ml gpu": 0.1875}},
+	} {
+		p.expect(t, "partition:headroom_node_"+tc.rule+`{headroom_resource_type!="vcore"}`, tc.want, partition, resourceType)
+	}
+	p.expect(t, "partition:headroom_nodes:count", table{"default": 2, "ml": 1}, partition)
+	p.expect(t, `partition:headroom_node_containers:sum{headroom_resource_type="cpu"}`,
+		table{"default known": 3, "default unknown": 1, "ml known": 2, "ml unknown": 0}, partition, "headroom_allocation_state")
+	p.expect(t, `last_over_time(container_memory_working_set_bytes{container_name!=""}[90s])`,
+		table{"a web": 1 * gib, "a db": 3 * gib, "b web": 2 * gib, "b unlimited": 2 * gib, "c train": 4 * gib, "c notebook": 1 * gib}, "host_name", "container_name")
+}
+
+// checkSchedulers wants the two schedulers kept apart. Each simulates two nodes with four GPUs.
+func checkSchedulers(t *testing.T, p prometheus) {
+	p.expect(t, `headroom_cluster_capacity{headroom_resource_type="gpu"} > 0`, table{"east gpu": 8, "west gpu": 8}, "job", partition)
+	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio <= bool 1`, table{"east scheduler": 1, "west scheduler": 1}, "job", "headroom_dispatcher_name")
+	p.expect(t, `scheduler:headroom_cluster_allocated:ratio{headroom_resource_type="cpu", headroom_partition="default"} > bool 0`,
+		table{"east": 1, "west": 1}, "job")
+}
+
+// checkAlerts wants the alerts that the hosts give cause for under way, and no others. promtool tests their timing.
+func checkAlerts(t *testing.T, p prometheus, hosts []*recording.Host) {
+	p.expect(t, `headroom_node_oom_kills_total`, table{"a": 0, "b": 0, "c": 0}, "host_name")
+	hosts[1].Write("proc/vmstat.new", "oom_kill 2\n")
+	hosts[1].Rename("proc/vmstat.new", "proc/vmstat")
+	// The schedulers' load is random, and a loaded machine can make a source late.
+	const alerts = `group without (alertstate) (last_over_time(ALERTS{job!~"east|west", alertname!="HeadroomSourceFailing"}[5s]))`
+	p.expect(t, alerts, table{
+		"HeadroomOOMKills b default  ":                  1,
+		"HeadroomGPUFailed c ml  ":                      1,
+		"HeadroomGPUAllocatedButIdle c ml gpu notebook": 1,
+		"HeadroomPartitionNearlyFull  ml memory ":       1,
+	}, "alertname", "host_name", partition, resourceType, "container_name")
+}
+
+var metricName = regexp.MustCompile(`\b((?:\w+:)?(?:headroom|hw|container)_[\w:]+)`)
+
+// checkRules wants every rule healthy, and every name in one to be that of a real metric or label.
+func checkRules(t *testing.T, p prometheus) {
+	rules := p.rules(t)
+	if len(rules) == 0 {
+		t.Fatal("no rules were loaded")
+	}
+	known := slices.Concat(call[[]string](t, p, "label/__name__/values", nil), call[[]string](t, p, "labels", nil), []string{"headroom_cluster_name"})
+	for _, r := range rules {
+		if r.Health != "ok" {
+			t.Errorf("%s is %s: %s", r.Name, r.Health, r.LastError)
+		}
+		for _, name := range metricName.FindAllString(r.Query+" "+r.Name, -1) {
+			if !slices.Contains(known, name) {
+				t.Errorf("%s has %s, which Prometheus does not", r.Name, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,165 @@
+# Each test has series that must fire, beside near misses that must not. Samples are a minute apart.
+rule_files: [../../../deploy/prometheus/rules.yaml, ../../../deploy/prometheus/alerts.yaml]
+group_eval_order: [headroom.rules, headroom.alerts]
+tests:
+  - input_series:
+      - {series: 'headroom_dispatcher_utilization_ratio{job="hot", headroom_dispatcher_name="main"}', values: 0.95x15 0.2x5}
+      - {series: 'headroom_dispatcher_cpu_utilization_ratio{job="hot", headroom_dispatcher_name="main"}', values: 0.93x15 0.2x5}
+      - {series: 'headroom_dispatcher_cpu_utilization_ratio{job="headroom", headroom_cluster_name="yarn", headroom_dispatcher_name="scheduler"}', values: 1x15}
+      - {series: 'headroom_dispatcher_utilization_ratio{job="warm"}', values: 0.89x20}
+      - {series: 'headroom_dispatcher_utilization_ratio{job="bursty"}', values: 1x5 0.5 1x5 0.5 1x5}
+      - {series: 'headroom_dispatcher_utilization_ratio{job="gone"}', values: 1x7}
+    alert_rule_test:
+      - {alertname: HeadroomSchedulerSaturated, eval_time: 9m}
+      - alertname: HeadroomSchedulerSaturated
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: hot, headroom_dispatcher_name: main}
+            exp_annotations:
+              summary: Dispatcher main of hot is 95% busy.
+              description: &saturated Events will queue at the next burst. See which event type takes the busy time.
+          - exp_labels: {severity: warning, job: headroom, headroom_cluster_name: yarn, headroom_dispatcher_name: scheduler}
+            exp_annotations: {summary: Dispatcher scheduler of yarn is 100% busy., description: *saturated}
+      - {alertname: HeadroomSchedulerSaturated, eval_time: 17m}
+
+  - input_series:
+      - {series: 'headroom_dispatcher_oldest_event_age_seconds{job="hung", headroom_dispatcher_name="main"}', values: 0x5 60+60x9 0x5}
+      - {series: 'headroom_dispatcher_queue_size{job="hung", headroom_dispatcher_name="main"}', values: 0x5 9x9 0x5}
+      - {series: 'headroom_dispatcher_events_total{job="hung", headroom_dispatcher_name="main", headroom_event_type="a"}', values: 5x15 6+1x5}
+      - {series: 'headroom_dispatcher_queue_size{job="deaf", headroom_dispatcher_name="main"}', values: 7x20}
+      - {series: 'headroom_dispatcher_events_total{job="deaf", headroom_dispatcher_name="main", headroom_event_type="a"}', values: 0+1x5 5x9 6+1x5}
+      - {series: 'headroom_dispatcher_queue_size{job="behind"}', values: 500x20}
+      - {series: 'headroom_dispatcher_events_total{job="behind", headroom_event_type="rare"}', values: 3x20}
+      - {series: 'headroom_dispatcher_events_total{job="behind", headroom_event_type="common"}', values: 0+10x20}
+      - {series: 'headroom_dispatcher_queue_size{job="idle"}', values: 0x20}
+      - {series: 'headroom_dispatcher_events_total{job="idle", headroom_event_type="a"}', values: 3x20}
+      - {series: 'headroom_dispatcher_queue_size{job="counts no events"}', values: 5x20}
+      - {series: 'headroom_dispatcher_oldest_event_age_seconds{job="slow"}', values: 50x20}
+    alert_rule_test:
+      - {alertname: HeadroomSchedulerStuck, eval_time: 8m}
+      - alertname: HeadroomSchedulerStuck
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: hung, headroom_dispatcher_name: main}
+            exp_annotations:
+              summary: Dispatcher main of hung is stuck.
+              description: &stuck One handler has run for minutes, or events wait and none is handled. Take a thread dump.
+          - exp_labels: {severity: critical, job: deaf, headroom_dispatcher_name: main}
+            exp_annotations: {summary: Dispatcher main of deaf is stuck., description: *stuck}
+      - {alertname: HeadroomSchedulerStuck, eval_time: 17m}
+
+  - input_series:
+      - {series: 'headroom_cluster_capacity{job="s", headroom_partition="small", headroom_resource_type="gpu"}', values: 8x25}
+      - {series: 'headroom_cluster_allocated{job="s", headroom_partition="small", headroom_resource_type="gpu"}', values: 8x20 4x5}
+      - {series: 'headroom_cluster_capacity{job="s", headroom_partition="large", headroom_resource_type="gpu"}', values: 800x25}
+      - {series: 'headroom_cluster_allocated{job="s", headroom_partition="large", headroom_resource_type="gpu"}', values: 8x25}
+      - {series: 'headroom_cluster_capacity{job="s", headroom_partition="none", headroom_resource_type="gpu"}', values: 0x25}
+      - {series: 'headroom_cluster_allocated{job="s", headroom_partition="none", headroom_resource_type="gpu"}', values: 0x25}
+      - {series: 'headroom_node_allocatable{host_name="a", headroom_partition="hosts", headroom_resource_type="cpu"}', values: 10x25}
+      - {series: 'headroom_node_allocatable{host_name="b", headroom_partition="hosts", headroom_resource_type="cpu"}', values: 10x25}
+      - {series: 'headroom_node_allocated{host_name="a", headroom_partition="hosts", headroom_resource_type="cpu"}', values: 10x25}
+      - {series: 'headroom_node_allocated{host_name="b", headroom_partition="hosts", headroom_resource_type="cpu"}', values: 9x20 7x5}
+    alert_rule_test:
+      - {alertname: HeadroomPartitionNearlyFull, eval_time: 14m}
+      - alertname: HeadroomPartitionNearlyFull
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, headroom_partition: small, headroom_resource_type: gpu}
+            exp_annotations:
+              summary: Partition small has 100% of its gpu allocated.
+              description: &full If used is far below allocated, lower the requests. Otherwise add nodes.
+          - exp_labels: {severity: warning, headroom_partition: hosts, headroom_resource_type: cpu}
+            exp_annotations: {summary: Partition hosts has 95% of its cpu allocated., description: *full}
+      - {alertname: HeadroomPartitionNearlyFull, eval_time: 22m}
+
+  - input_series:
+      - {series: 'headroom_node_utilization_ratio{host_name="a", headroom_resource_type="gpu"}', values: 0.2x45}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="unopened", headroom_resource_type="gpu"}', values: 2x35}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="1", k8s_pod_name="parked", headroom_resource_type="gpu"}', values: 1x45}
+      - {series: 'headroom_container_gpu_memory_usage_bytes{host_name="a", container_id="1", k8s_pod_name="parked", hw_id="0"}', values: 1e9x45}
+      - {series: 'headroom_container_gpu_utilization_ratio{host_name="a", container_id="1", k8s_pod_name="parked", hw_id="0"}', values: 0x35 0.8x9}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="one of two busy", headroom_resource_type="gpu"}', values: 2x45}
+      - {series: 'headroom_container_gpu_utilization_ratio{host_name="a", container_id="one of two busy", hw_id="1"}', values: 0x45}
+      - {series: 'headroom_container_gpu_utilization_ratio{host_name="a", container_id="one of two busy", hw_id="2"}', values: 0.05x45}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="now and then", headroom_resource_type="gpu"}', values: 1x45}
+      - {series: 'headroom_container_gpu_utilization_ratio{host_name="a", container_id="now and then", hw_id="3"}', values: 0x19 0.9 0x24}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="unmeasured", headroom_resource_type="gpu"}', values: 1x45}
+      - {series: 'headroom_container_gpu_memory_usage_bytes{host_name="a", container_id="unmeasured", hw_id="4"}', values: 1e9x45}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="ended", headroom_resource_type="gpu"}', values: 1x28}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="no gpu", headroom_resource_type="gpu"}', values: 0x45}
+      - {series: 'headroom_container_allocated{host_name="a", container_id="no gpu", headroom_resource_type="cpu"}', values: 4x45}
+      - {series: 'headroom_container_allocated{host_name="driver failing", container_id="2", headroom_resource_type="gpu"}', values: 1x45}
+      - {series: 'headroom_container_gpu_utilization_ratio{host_name="same id elsewhere", container_id="unopened", hw_id="5"}', values: 1x45}
+    alert_rule_test:
+      - {alertname: HeadroomGPUAllocatedButIdle, eval_time: 29m}
+      - alertname: HeadroomGPUAllocatedButIdle
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, container_id: unopened, headroom_resource_type: gpu}
+            exp_annotations:
+              summary: Container unopened on a leaves 2 GPU(s) idle.
+              description: &idle It has used under 1% of every GPU for half an hour. Ask its owner to release them.
+          - exp_labels: {severity: warning, host_name: a, container_id: "1", k8s_pod_name: parked, headroom_resource_type: gpu}
+            exp_annotations: {summary: Container parked on a leaves 1 GPU(s) idle., description: *idle}
+      - {alertname: HeadroomGPUAllocatedButIdle, eval_time: 38m}
+
+  - input_series:
+      - {series: 'hw_status{host_name="a", hw_id="GPU-0", hw_type="gpu", hw_state="failed"}', values: 0x4 1x4 0x4}
+      - {series: 'hw_status{host_name="a", hw_id="GPU-1", hw_type="gpu", hw_state="failed"}', values: 0x14}
+      - {series: 'hw_status{host_name="a", hw_id="GPU-1", hw_type="gpu", hw_state="degraded"}', values: 1x14}
+      - {series: 'hw_status{host_name="a", hw_id="fan0", hw_type="fan", hw_state="failed"}', values: 1x14}
+    alert_rule_test:
+      - {alertname: HeadroomGPUFailed, eval_time: 5m}
+      - alertname: HeadroomGPUFailed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, host_name: a, hw_id: GPU-0, hw_type: gpu, hw_state: failed}
+            exp_annotations: {summary: GPU-0 on a has failed., description: "Drain the host, then look for an Xid in its kernel log."}
+      - {alertname: HeadroomGPUFailed, eval_time: 10m}
+
+  - input_series:
+      - {series: 'headroom_container_cpu_throttled_time_seconds_total{host_name="a", container_id="1", container_name="tight"}', values: 0+45x20 900x9}
+      - {series: 'container_cpu_time_seconds_total{host_name="a", container_id="1", container_name="tight"}', values: 0+15x30}
+      - {series: 'headroom_container_cpu_throttled_time_seconds_total{container_id="wide"}', values: 0+120x30}
+      - {series: 'container_cpu_time_seconds_total{container_id="wide"}', values: 0+1920x30}
+      - {series: 'headroom_container_cpu_throttled_time_seconds_total{container_id="nearly asleep"}', values: 0+0.1x30}
+      - {series: 'container_cpu_time_seconds_total{container_id="nearly asleep"}', values: 0+0.1x30}
+      - {series: 'headroom_container_cpu_throttled_time_seconds_total{container_id="long ago"}', values: 9000x30}
+      - {series: 'container_cpu_time_seconds_total{container_id="long ago"}', values: 10x30}
+    alert_rule_test:
+      - {alertname: HeadroomContainerThrottled, eval_time: 15m}
+      - alertname: HeadroomContainerThrottled
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, container_id: "1", container_name: tight}
+            exp_annotations:
+              summary: Container tight on a is throttled for 75% of the time it wants to run.
+              description: Raise its CPU limit, or lower its number of threads.
+      - {alertname: HeadroomContainerThrottled, eval_time: 26m}
+
+  - input_series:
+      - {series: 'headroom_node_oom_kills_total{host_name="a"}', values: 0x4 1x20}
+      - {series: 'headroom_node_oom_kills_total{host_name="long ago"}', values: 40x25}
+      - {series: 'headroom_node_oom_kills_total{host_name="rebooted"}', values: 40x4 0x20}
+    alert_rule_test:
+      - {alertname: HeadroomOOMKills, eval_time: 4m}
+      - alertname: HeadroomOOMKills
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a}
+            exp_annotations:
+              summary: Processes on a were killed for lack of memory.
+              description: headroom_container_oom_kills_total names the containers that survived, and the kernel log names all.
+      - {alertname: HeadroomOOMKills, eval_time: 16m}
+
+  - input_series:
+      - {series: 'headroom_source_status{host_name="a", headroom_source_name="docker", headroom_source_state="failing", headroom_source_remedy="start it"}', values: 1x12 stale}
+      - {series: 'headroom_source_status{host_name="a", headroom_source_name="gpu", headroom_source_state="unavailable"}', values: 1x15}
+    alert_rule_test:
+      - {alertname: HeadroomSourceFailing, eval_time: 9m}
+      - alertname: HeadroomSourceFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, host_name: a, headroom_source_name: docker, headroom_source_state: failing, headroom_source_remedy: start it}
+            exp_annotations: {summary: Source docker on a is failing., description: "Remedy: start it."}
+      - {alertname: HeadroomSourceFailing, eval_time: 14m}
