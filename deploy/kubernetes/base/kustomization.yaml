@@ -1,0 +1,8 @@
+# A collector on every node, and a gateway that they send to.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: headroom
+resources: [access.yaml, gateway.yaml, node]
+configMapGenerator:
+  - name: headroom-gateway
+    files: [config.yaml=gateway-config.yaml]

@@ -1,0 +1,127 @@
+//go:build rollout
+
+package rollout
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/otel-headroom/headroom/internal/gpu/gputest"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+// runInGuest runs a script from testdata/guest as root, with the payload and a stand-in GPU driver in /payload.
+func runInGuest(t *testing.T, payload, script string) {
+	t.Helper()
+	card := gputest.H100(0)
+	card.Load = gputest.Steady(40)
+	driver := gputest.Build(t, &gputest.Host{GPUs: []*gputest.GPU{card}})
+	harness.Must(t, os.CopyFS(filepath.Join(payload, "driver"), os.DirFS(filepath.Dir(driver.Library))))
+	harness.Must(t, os.CopyFS(payload, os.DirFS("testdata/guest")))
+	write(t, filepath.Join(payload, "script"), script)
+
+	image := checkout().run(t, "testbed/runtimes/image.sh")
+	out := checkout().run(t, "testbed/runtimes/boot.sh", image, payload, "v2")
+	t.Log(strings.ReplaceAll(out, "\r", ""))
+	if !strings.HasSuffix(out, "exit status 0") {
+		t.Error("the guest's script failed")
+	}
+}
+
+func TestGuestInstallsTheDeb(t *testing.T) {
+	payload := t.TempDir()
+	for name, version := range map[string]string{"old.deb": version, "new.deb": "v1.2.0"} {
+		makePackages(t, version, "BUILDS=gpu").run(t, "sh", "-c", `mv *.deb "$0"`, filepath.Join(payload, name))
+	}
+	runInGuest(t, payload, "deb.sh")
+}
+
+// TestGuestRunsThePods has a real kubelet run the manifests' pods, from the Dockerfile's last stage.
+func TestGuestRunsThePods(t *testing.T) {
+	payload := t.TempDir()
+	checkout().run(t, "make", "build")
+	checkout().run(t, "cp", "bin/otelcol-headroom", "deploy/Dockerfile", "LICENSE", payload)
+	makeCertificate(t, payload, guestIP)
+
+	manifests := checkout().run(t, kubernetesTool(t, "kubectl"), "kustomize", "deploy/kubernetes/gpu")
+	for decoder := yaml.NewDecoder(strings.NewReader(manifests)); ; {
+		var object struct {
+			Kind     string
+			Metadata struct{ Name string }
+			Data     map[string]string
+			Spec     struct{ Template struct{ Spec podSpec } }
+		}
+		err := decoder.Decode(&object)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		harness.Must(t, err)
+		name := object.Metadata.Name
+		for file, contents := range object.Data {
+			write(t, filepath.Join(payload, name, file), contents)
+		}
+		if object.Kind == "DaemonSet" || object.Kind == "Deployment" {
+			write(t, filepath.Join(payload, name+".yaml"), staticPod(t, name, object.Spec.Template.Spec))
+		}
+	}
+	runInGuest(t, payload, "pods.sh")
+}
+
+const guestIP = "192.0.2.1"
+
+// podSpec names the parts that staticPod changes, and keeps the rest.
+type podSpec struct {
+	ServiceAccountName string `yaml:"serviceAccountName,omitempty"`
+	RuntimeClassName   string `yaml:"runtimeClassName,omitempty"`
+	Containers         []struct {
+		VolumeMounts []fields `yaml:"volumeMounts"`
+		Env          []fields
+		Rest         fields `yaml:",inline"`
+	}
+	Volumes []struct {
+		Name      string
+		ConfigMap map[string]string `yaml:"configMap,omitempty"`
+		HostPath  map[string]string `yaml:"hostPath"`
+	}
+	Rest fields `yaml:",inline"`
+}
+
+type fields = map[string]any
+
+// staticPod does by other means what takes a control plane, cluster DNS or NVIDIA's runtime.
+func staticPod(t *testing.T, name string, spec podSpec) string {
+	t.Helper()
+	for i, v := range spec.Volumes {
+		if v.ConfigMap != nil {
+			spec.Volumes[i].ConfigMap, spec.Volumes[i].HostPath = nil, map[string]string{"path": "/payload/" + v.ConfigMap["name"]}
+		}
+	}
+	c := &spec.Containers[0]
+	mount := func(name, at string) {
+		volume := spec.Volumes[0]
+		volume.Name, volume.HostPath = name, map[string]string{"path": "/opt/" + name}
+		spec.Volumes, c.VolumeMounts = append(spec.Volumes, volume), append(c.VolumeMounts, fields{"name": name, "mountPath": at})
+	}
+	if spec.ServiceAccountName != "" {
+		mount("account", "/var/run/secrets/kubernetes.io/serviceaccount")
+	}
+	if spec.RuntimeClassName != "" {
+		mount("driver", "/driver")
+		c.Env = append(c.Env, fields{"name": "LD_LIBRARY_PATH", "value": "/driver"})
+	}
+	spec.ServiceAccountName, spec.RuntimeClassName = "", ""
+	spec.Rest["hostNetwork"] = name == "headroom-gateway"
+	spec.Rest["hostAliases"] = []fields{{"ip": guestIP, "hostnames": []string{"headroom-gateway"}}}
+	delete(spec.Rest, "nodeSelector")
+
+	var pod bytes.Buffer
+	harness.Must(t, yaml.NewEncoder(&pod).Encode(fields{"apiVersion": "v1", "kind": "Pod", "metadata": fields{"name": name}, "spec": spec}))
+	return pod.String()
+}
