@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -28,17 +29,20 @@ func runInGuest(t *testing.T, payload, script string) {
 	write(t, filepath.Join(payload, "script"), script)
 
 	image := checkout().run(t, "testbed/runtimes/image.sh")
-	out := checkout().run(t, "testbed/runtimes/boot.sh", image, payload, "v2")
-	t.Log(strings.ReplaceAll(out, "\r", ""))
-	if !strings.HasSuffix(out, "exit status 0") {
+	var out bytes.Buffer
+	boot := exec.Command(harness.Checkout("testbed/runtimes/boot.sh"), image, payload, "v2")
+	boot.Stdout = io.MultiWriter(&out, t.Output())
+	boot.Stderr = boot.Stdout
+	harness.Must(t, boot.Run())
+	if !strings.Contains(out.String(), "\nexit status 0") {
 		t.Error("the guest's script failed")
 	}
 }
 
 func TestGuestInstallsTheDeb(t *testing.T) {
 	payload := t.TempDir()
-	for name, version := range map[string]string{"old.deb": version, "new.deb": "v1.2.0"} {
-		makePackages(t, version, "BUILDS=gpu").run(t, "sh", "-c", `mv *.deb "$0"`, filepath.Join(payload, name))
+	for name, version := range map[string]string{"old": version, "new": "v1.2.0"} {
+		makePackages(t, version, "BUILDS=gpu").run(t, "sh", "-c", `mv *.deb "$0.deb"; mv *.tar.gz "$0.tar.gz"`, filepath.Join(payload, name))
 	}
 	runInGuest(t, payload, "deb.sh")
 }

@@ -68,3 +68,11 @@ test -e /etc/otelcol-headroom/config.yaml
 dpkg -P $unit
 test ! -e /etc/otelcol-headroom
 test ! -L /etc/systemd/system/multi-user.target.wants/$unit.service
+
+step "the tarball installs by hand, and leaves the system's directories as they were"
+rm -r $drop_in
+chmod 751 /usr/share
+tar -xf /payload/new.tar.gz -C / --strip-components=1 --no-overwrite-dir --keep-directory-symlink
+equal "$(stat -c %a /usr/share)" 751
+systemd-sysusers && systemctl enable --now $unit
+serves 'headroom_node_capacity.headroom_partition="default"'
