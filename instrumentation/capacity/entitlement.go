@@ -11,7 +11,7 @@ type entitlement struct {
 	guarantee, limit portion
 }
 
-// portion keeps an amount from before rounding, because percentages multiply
+// portion keeps an amount from before rounding, because shares multiply
 // down the tree and are rounded once, at the end.
 type portion struct {
 	exact, rounded float64
@@ -27,9 +27,9 @@ func (p portion) atMost(most float64) portion {
 	return p
 }
 
-// round applies math.Floor or math.Round in the resource's smallest unit.
-func round(resource string, v float64, how func(float64) float64) portion {
-	whole := func(units float64) float64 { return how(units + min(units*slack, 1e-3)) }
+// roundDown rounds to the resource's smallest unit.
+func roundDown(resource string, v float64) portion {
+	whole := func(units float64) float64 { return math.Floor(units + min(units*slack, 1e-3)) }
 	switch resource {
 	case Memory:
 		return portion{v, whole(v/(1<<20)) * (1 << 20)}
@@ -65,23 +65,22 @@ func (parent entitlement) divide(resource string, quotas []Quota) []entitlement 
 	}
 	serve(absolute, func(s Share) portion {
 		if asked > parent.guarantee.rounded*(1+slack) {
-			return exactly(round(resource, s.absolute[resource]*parent.guarantee.rounded/asked, math.Floor).rounded)
+			return exactly(roundDown(resource, s.absolute[resource]*parent.guarantee.rounded/asked).rounded)
 		}
 		return exactly(s.absolute[resource])
 	})
-	afterAbsolute := max(0, parent.guarantee.exact-(parent.guarantee.rounded-left))
-	serve(percent, func(s Share) portion { return round(resource, afterAbsolute*s.number/100, math.Floor) })
-	if afterPercent := left; weights > 0 {
-		serve(weight, func(s Share) portion {
-			return exactly(round(resource, afterPercent*s.number/weights, math.Round).rounded)
-		})
+	exactlyLeft := func() float64 { return max(0, parent.guarantee.exact-(parent.guarantee.rounded-left)) }
+	afterAbsolute := exactlyLeft()
+	serve(percent, func(s Share) portion { return roundDown(resource, afterAbsolute*s.number/100) })
+	if afterPercent := exactlyLeft(); weights > 0 {
+		serve(weight, func(s Share) portion { return roundDown(resource, afterPercent*s.number/weights) })
 	}
 	return children
 }
 
 func (parent entitlement) limitOf(resource string, s Share) portion {
 	if s.kind == percent {
-		return round(resource, parent.limit.exact*s.number/100, math.Floor).atMost(parent.limit.rounded)
+		return roundDown(resource, parent.limit.exact*s.number/100).atMost(parent.limit.rounded)
 	}
 	if v, ok := s.absolute[resource]; ok && v <= parent.limit.rounded {
 		return exactly(v)

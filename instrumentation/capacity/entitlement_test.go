@@ -37,11 +37,12 @@ func TestGuaranteesAndLimits(t *testing.T) {
 			"cpu", 1, quotas{"a": {Guarantee: percent(70)}, "b": {Guarantee: percent(30)}, "b.c": {Guarantee: percent(33.3)}},
 			values{"a": 0.7, "b": 0.3, "b.c": 0.099}, nil,
 		},
-		"weights round to nearest": {
-			"gpu", 10, quotas{"a": {Guarantee: weight(2)}, "b": {Guarantee: weight(1)}}, values{"a": 7, "b": 3}, nil,
+		"weights round down": {
+			"gpu", 10, quotas{"a": {Guarantee: weight(2)}, "b": {Guarantee: weight(1)}}, values{"a": 6, "b": 3}, nil,
 		},
-		"weights never overcommit": {
-			"gpu", 3, quotas{"a": {Guarantee: weight(1)}, "b": {Guarantee: weight(1)}}, values{"a": 2, "b": 1}, nil,
+		"weights multiply, then round": {
+			"gpu", 7, quotas{"a": {Guarantee: weight(1)}, "b": {Guarantee: weight(1)}, "b.c": {Guarantee: weight(9)}, "b.d": {Guarantee: weight(1)}},
+			values{"a": 3, "b": 3, "b.c": 3, "b.d": 0}, nil,
 		},
 		"zero weights": {
 			"gpu", 3, quotas{"a": {Guarantee: weight(0)}}, values{"a": 0}, nil,

@@ -61,7 +61,11 @@ func register(t *Tracker, cfg config) (metric.Registration, error) {
 		t.mu.Lock()
 		tree, totals := t.ledger.tree, t.ledger.copyTotals()
 		t.mu.Unlock()
-		ins.observe(o, tree.queues[Root], arrange(tree, totals))
+		partitions := arrange(tree, totals)
+		if cfg.likeYARN {
+			followYARN(cfg.calculator, partitions)
+		}
+		ins.observe(o, tree.queues[Root], partitions)
 		return nil
 	}, all...)
 }

@@ -16,6 +16,7 @@ type config struct {
 	provider   metric.MeterProvider
 	calculator Calculator
 	minimum    Resources
+	likeYARN   bool
 }
 
 // WithMeterProvider sets where metrics go. The default, and nil, is the global provider.
@@ -35,6 +36,20 @@ func WithCalculator(calculator Calculator) Option {
 // is guaranteed none has no used capacity.
 func WithMinimumAllocation(r Resources) Option {
 	return func(c *config) { c.minimum = maps.Clone(r) }
+}
+
+// WithYARNGuarantees works out guarantees to the last unit as YARN's Capacity
+// Scheduler does by default, for a caller that must agree with one. It departs
+// from what [Share] describes in two ways:
+//
+//   - Shares are float32, which can cost a unit: 70% of 10 GPUs is 6.
+//   - The calculator decides whether [Absolute] siblings ask for more than their
+//     parent has. If so, every type is scaled to the parent's amount, up as well
+//     as down. If not, none is, even one of which the parent has too little.
+//
+// Siblings that mix kinds of guarantee, which YARN refuses, are not affected.
+func WithYARNGuarantees() Option {
+	return func(c *config) { c.likeYARN = true }
 }
 
 func newConfig(options []Option) (config, error) {

@@ -12,6 +12,7 @@ type partition struct {
 	capacity  Resources
 	used      Resources
 	held      map[holding]holdings // without descendants
+	yarn      *yarnRules           // nil without [WithYARNGuarantees]
 }
 
 type holding struct {
@@ -95,6 +96,9 @@ func (p *partition) descend(q *queue, standings []standing, visit func(*queue, [
 		for i, e := range standings[r].divide(resource, quotas) {
 			below[i][r].entitlement = e
 		}
+	}
+	if p.yarn != nil {
+		p.yarn.divide(p, standings, quotas, below)
 	}
 	for i, child := range q.children {
 		p.descend(child, below[i], visit)

@@ -61,8 +61,7 @@ const (
 // up to 100 at most.
 func Percent(p float64) Share { return Share{kind: percent, number: p} }
 
-// Weight is a share in proportion to the siblings' weights, rounded to the
-// nearest unit. If that leaves too little, siblings declared later get less.
+// Weight is a share in proportion to the siblings' weights, rounded down.
 func Weight(w float64) Share { return Share{kind: weight, number: w} }
 
 // Absolute is a fixed amount. Siblings' guarantees are scaled down alike while
