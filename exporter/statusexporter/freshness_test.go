@@ -153,14 +153,15 @@ func TestLimits(t *testing.T) {
 			r.send(busy(fmt.Sprint(i)))
 		}
 		r.send(node("a", "x", 8, 1, 1))
-		assert.Equal(t, 75, r.page().Rankings.Reported)
+		assert.Equal(t, 90, r.page().Rankings.Reported, "the host and its 9 series take the rest")
 		assert.Contains(t, figures(r.page().Partitions), "x cpu: 1 / 1 / 8")
 		assert.Contains(t, r.notices(), "The limit of 100 series leaves some containers out")
 
 		for i := range 1000 {
 			r.send(node(fmt.Sprint(i), "x", 8, 1, 1))
 		}
-		assert.Equal(t, 3, r.page().Hosts.Total())
+		assert.Equal(t, 10, r.page().Hosts.Total())
+		assert.Zero(t, r.page().Rankings.Reported)
 		assert.Contains(t, r.notices(), "sums may be too low")
 
 		// What has gone stale makes room, even if nobody reads the page.

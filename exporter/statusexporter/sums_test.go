@@ -125,13 +125,17 @@ func TestQueueTree(t *testing.T) {
 		.queue.guaranteed 1 p=x q=root.a r=gpu
 		.queue.limit 3 p=x q=root.a r=gpu
 		.queue.pending 0 p=x q=root.a r=gpu
-		.queue.used_capacity 0 p=y q=root.a`
+		.cluster.capacity 10 p=y r=cpu
+		.queue.absolute_used_capacity 0.1 p=y q=root.a
+		.queue.guaranteed 0 p=y q=root.a r=cpu`
 	partitions := newRig(report).page().Schedulers.Rows[0].Partitions.Rows
 	queues := partitions[0].Queues.Rows
 	assert.Equal(t, []string{"root", "-a", "--b.c", "-a-b", "-q2", "-q10", "stray"}, lines(queues, func(q view.Queue) string { return strings.Repeat("-", q.Depth) + q.Name }))
 	a := queues[1]
 	assert.Equal(t, "200% 50% 25% 25% 75% [1 2] [0] []", fmt.Sprint(a.Used, a.Absolute, a.Within(), a.Guarantee, a.Ceiling, a.Allocated, a.Pending, a.Reserved))
-	assert.Equal(t, "0%", partitions[1].Queues.Rows[0].Used.String())
+	// In the other partition it has no guarantee, so all that it holds is borrowed.
+	a = partitions[1].Queues.Rows[0]
+	assert.Equal(t, "N/A 10% 0% true", fmt.Sprint(a.Used, a.Absolute, a.Within(), a.Borrowing()))
 }
 
 func TestALongListKeepsWhatMatters(t *testing.T) {

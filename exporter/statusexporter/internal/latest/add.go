@@ -176,14 +176,19 @@ func (in *intake) newSeries(set Set, key Key, of subject) *Series {
 
 func (in *intake) fits(label string) bool { return len(label) <= MaxLabel || in.refuse(LongLabel) }
 
-// hasRoom keeps a quarter of the limit from containers, so that they cannot crowd out what the sums are made of.
+// hasRoom has containers give way to what the sums are made of.
 func (in *intake) hasRoom(of subject) bool {
 	switch {
-	case in.size >= in.maxSeries:
-		return in.refuse(Full)
-	case of == aContainer && in.containerSeries >= in.maxSeries-in.maxSeries/4:
+	case in.size < in.maxSeries:
+		return true
+	case of == aContainer:
 		return in.refuse(ContainersFull)
+	case in.containerSeries == 0:
+		return in.refuse(Full)
 	}
+	in.dropAContainer()
+	in.sets[aContainer] = nil // it may have been this one
+	in.refuse(ContainersFull)
 	return true
 }
 

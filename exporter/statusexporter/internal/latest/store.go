@@ -20,8 +20,8 @@ type Loss uint8
 
 // The reasons.
 const (
-	ContainersFull Loss = iota // containers have taken their part of the series limit
-	Full                       // the series limit is reached
+	ContainersFull Loss = iota // the series limit leaves no room for some containers
+	Full                       // nor for hosts and schedulers
 	LongLabel                  // a label is longer than MaxLabel
 	DeltaLevel                 // an amount came as changes, which do not tell what it is now
 	numLosses
@@ -133,6 +133,19 @@ func (s *Store) dropStale(sender *Sender, now time.Duration) {
 	for id, c := range sender.Containers {
 		if drop(c.Series, aContainer); len(c.Series) == 0 {
 			delete(sender.Containers, id)
+		}
+	}
+}
+
+// dropAContainer frees at least one series, if any container has one.
+func (s *Store) dropAContainer() {
+	for _, sender := range s.senders {
+		for id, c := range sender.Containers {
+			delete(sender.Containers, id)
+			if len(c.Series) > 0 {
+				s.count(aContainer, -len(c.Series))
+				return
+			}
 		}
 	}
 }

@@ -120,7 +120,7 @@ func atLeast(partial bool) string {
 	return ""
 }
 
-// decimal gives about three digits, or all of a whole part. Only 0 reads as 0.
+// decimal gives about three digits, or all of a whole part below a million. Only 0 reads as 0.
 func decimal(v float64) string {
 	switch {
 	case 0 < v && v < 0.01:
@@ -129,14 +129,24 @@ func decimal(v float64) string {
 		return trimmed(v, 2)
 	case v < 100:
 		return trimmed(v, 1)
-	case v >= 1e15:
+	case v >= 1e21:
 		return strconv.FormatFloat(v, 'g', 3, 64)
+	case v >= 999_999.5:
+		return scaled(v/1e6, 1000, "M", "G", "T", "P", "E")
 	}
 	s := strconv.FormatFloat(v, 'f', 0, 64)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
+	if thousands := len(s) - 3; thousands > 0 {
+		s = s[:thousands] + "," + s[thousands:]
 	}
 	return s
+}
+
+// scaled gives v in the largest of the units that it fills, each of which is step times the one before.
+func scaled(v, step float64, units ...string) string {
+	for v >= step-0.5 && len(units) > 1 {
+		v, units = v/step, units[1:]
+	}
+	return decimal(v) + " " + units[0]
 }
 
 func trimmed(v float64, decimals int) string {
@@ -147,11 +157,7 @@ func byteSize(v float64) string {
 	if v == 0 {
 		return "0"
 	}
-	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
-	for v >= 1023.5 && len(units) > 1 {
-		v, units = v/1024, units[1:]
-	}
-	return decimal(v) + " " + units[0]
+	return scaled(v, 1024, "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 }
 
 // Age is a time in seconds that may be unknown.

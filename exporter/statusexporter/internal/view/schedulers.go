@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
-	"github.com/otel-headroom/headroom/internal/measure"
 )
 
 // Scheduler is one process's view of a cluster.
@@ -44,11 +43,16 @@ type Queue struct {
 }
 
 // Borrowing reports whether the queue holds more than it is guaranteed.
-func (q Queue) Borrowing() bool { return q.Used.Or(0) > 1 }
+func (q Queue) Borrowing() bool {
+	return q.Used.Or(0) > 1 || q.Guarantee.Or(1) == 0 && q.Absolute.Or(0) > 0
+}
 
 // Within returns the part of Absolute that the guarantee covers.
 func (q Queue) Within() Share {
-	return share(measure.Some(q.Absolute.Or(0) / max(q.Used.Or(0), 1)))
+	if q.Borrowing() {
+		return q.Guarantee
+	}
+	return q.Absolute
 }
 
 // Waiting reports whether anything is pending.
@@ -230,6 +234,10 @@ func newQueue(set latest.Set, partition, path string, resources []string) Queue 
 		if off := math.Abs(held/capacity.Or(0) - q.Absolute.Or(0)); capacity.Positive() && off < nearest {
 			nearest, q.Guarantee, q.Ceiling = off, value(latest.QueueGuaranteed, resource).Of(capacity), value(latest.QueueLimit, resource).Of(capacity)
 		}
+	}
+	// Where the two shares imply a guarantee, that is the one they were worked out from.
+	if implied := plain(q.Absolute.reading).Of(plain(q.Used.reading)); implied.Or(0) > 0 {
+		q.Guarantee = implied
 	}
 	return q
 }

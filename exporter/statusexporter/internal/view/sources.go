@@ -63,7 +63,7 @@ func notices(c latest.Contents, rows int) List[Notice] {
 	for _, loss := range c.Losses {
 		limit := "The limit of " + Number(c.MaxSeries) + " series"
 		list = append(list, Notice{Text: map[latest.Loss]string{
-			latest.ContainersFull: limit + " leaves some containers out of the rankings. The sums include them. Raise the status exporter's max_series.",
+			latest.ContainersFull: limit + " leaves some containers out of the rankings and the lists of GPU users. The sums include them. Raise the status exporter's max_series.",
 			latest.Full:           limit + " is reached, so sums may be too low. Raise the status exporter's max_series.",
 			latest.LongLabel:      fmt.Sprintf("Some values are left out, because an id, partition, queue or resource type is longer than %d bytes.", latest.MaxLabel),
 			latest.DeltaLevel:     "Some amounts are left out, because they arrive as deltas. Export up-down counters with cumulative temporality.",
