@@ -176,7 +176,7 @@ func TestInARealPIDNamespace(t *testing.T) {
 	g.Load, g.Processes = gputest.Steady(60), []gputest.Process{process(1, 60, gib)}
 	r := &rig{t: t}
 	r.Collector, r.sink = harness.Scrape(t, "headroom",
-		"collection_interval: 250ms\ngpu: {library_path: "+gputest.Build(t, hostOf(g)).Library+"}", harness.Options{Prepare: isolate})
+		"collection_interval: 250ms\ncontainers: {limit: 1}\ngpu: {library_path: "+gputest.Build(t, hostOf(g)).Library+"}", harness.Options{Prepare: isolate})
 	r.until(func(c *check) { c.busy(g.UUID, 0.6); c.node(1, absent, absent, absent) })
 	r.WaitLog(t, "--pid=host")
 }
@@ -250,7 +250,7 @@ func TestRealProcessInARealCgroup(t *testing.T) {
 	g := gputest.H100(0)
 	g.Load, g.Processes = gputest.Steady(80), []gputest.Process{process(pid, 70, gib), process(os.Getpid(), 10, gib)}
 	collector := harness.Start(t, harness.Options{
-		Args: []string{"--set=receivers.headroom.collection_interval=500ms"},
+		Args: []string{"--set=receivers.headroom.collection_interval=500ms", "--set=receivers.headroom.containers.include=[/.*/" + id + "]"},
 		Env:  []string{"LD_LIBRARY_PATH=" + filepath.Dir(gputest.Build(t, hostOf(g)).Library)},
 	})
 	series := regexp.MustCompile(`(?m)^headroom_container_gpu_utilization_ratio\{.*container_id="` + id + `".*hw_id="` + g.UUID + `".*\} 0\.(7|69999\d*|70000\d*)$`)
