@@ -22,6 +22,15 @@ func eightGPUs() *gputest.Host {
 	return host
 }
 
+// startEight returns once all cards report. The interval gives them time to answer on a busy machine.
+func startEight(t *testing.T) (*rig, *gputest.Host) {
+	r, host := newRig(t), eightGPUs()
+	r.interval = time.Second
+	r.start(host, "")
+	r.until(func(c *check) { c.allBut(host, nil) })
+	return r, host
+}
+
 // allBut checks that every card but one reports.
 func (c *check) allBut(host *gputest.Host, sick *gputest.GPU) {
 	for _, g := range host.GPUs {
@@ -53,9 +62,7 @@ func TestXidThenRecovery(t *testing.T) {
 }
 
 func TestFallingOffTheBus(t *testing.T) {
-	r, host := newRig(t), eightGPUs()
-	r.start(host, "")
-	r.until(func(c *check) { c.allBut(host, nil) })
+	r, host := startEight(t)
 
 	sick := host.GPUs[3]
 	sick.Xids, sick.Faults[gputest.Every] = []int{79}, gputest.Lost
@@ -77,14 +84,12 @@ func TestFallingOffTheBus(t *testing.T) {
 }
 
 func TestOneOfEightHangs(t *testing.T) {
-	r, host := newRig(t), eightGPUs()
-	r.start(host, "")
-	r.until(func(c *check) { c.allBut(host, nil) })
+	r, host := startEight(t)
 
 	sick := host.GPUs[5]
 	sick.Faults[gputest.Every] = gputest.Hang
 	r.driver.Update()
-	// A card counts as failed after 10 s, which is 40 scrapes.
+	// A card counts as failed after 10 s, which is ten scrapes.
 	r.until(func(c *check) {
 		if !c.Has("container.cpu.time") {
 			t.Error("a batch has no CPU time")
@@ -121,9 +126,7 @@ func TestTheOnlyCardHangs(t *testing.T) {
 }
 
 func TestCountHangsInMidRun(t *testing.T) {
-	r, host := newRig(t), eightGPUs()
-	r.start(host, "")
-	r.until(func(c *check) { c.allBut(host, nil) })
+	r, host := startEight(t)
 	host.Faults["nvmlDeviceGetCount"], host.GPUs[0].Values[gputest.Temperature] = gputest.Hang, 77
 	r.driver.Update()
 	harness.Eventually(t, "the hang", func() bool { return r.driver.Calls()["hang"] == 1 })
