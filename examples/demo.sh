@@ -33,7 +33,8 @@ set +m
 
 cat <<TEXT
 
-The example scheduler is reporting to the collector. In a few seconds, try:
+The example scheduler is reporting to the collector. In a few seconds, open
+http://localhost:${HEADROOM_STATUS_PORT:-9465}, or try:
 
   curl -s localhost:${HEADROOM_PROMETHEUS_PORT:-9464}/metrics | grep -E '^headroom_(cluster|queue|dispatcher)'
 

@@ -81,7 +81,7 @@ func (c *cluster) collect(ops int) {
 func BenchmarkCapacity(b *testing.B) {
 	full, tenth := newCluster(b, 10_000, 1000, 1_000_000), newCluster(b, 1000, 100, 100_000)
 	b.Run("update", func(b *testing.B) {
-		c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 2000, map[string]func(int){
+		c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 25, 2000, map[string]func(int){
 			"churn": full.churn, "churn@tenth": tenth.churn, "heartbeat": full.heartbeat, "heartbeat@tenth": tenth.heartbeat,
 		})
 		c.reportRatio(b, "churn", "churn@tenth")
@@ -89,7 +89,7 @@ func BenchmarkCapacity(b *testing.B) {
 	})
 	b.Run("collect", func(b *testing.B) {
 		sparse := newCluster(b, 10_000, 1000, 10_000)
-		c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 1, map[string]func(int){"million": full.collect, "10000": sparse.collect})
+		c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 5, 1, map[string]func(int){"million": full.collect, "10000": sparse.collect})
 		c.reportRatio(b, "million", "10000")
 	})
 }

@@ -17,9 +17,10 @@ import (
 type costs map[string][]float64
 
 // compare runs every case once a round, in a new order each time, so that a
-// busy machine slows them all alike. A case does ops operations. The clock is
+// busy machine slows them all alike. It runs at least the given number of rounds,
+// however slow they are. In each, a case does ops operations. The clock is
 // the thread's CPU time, or the process's for cases that use other goroutines.
-func compare(b *testing.B, clock int32, ops int, cases map[string]func(ops int)) costs {
+func compare(b *testing.B, clock int32, rounds, ops int, cases map[string]func(ops int)) costs {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	now := func() time.Duration {
@@ -37,13 +38,13 @@ func compare(b *testing.B, clock int32, ops int, cases map[string]func(ops int))
 		}
 	}
 	for b.Loop() {
-		for range 5 {
+		for range rounds {
 			round()
 		}
 	}
 	b.ReportMetric(0, "ns/op") // wall time of a round means nothing
-	for name, rounds := range c {
-		b.ReportMetric(median(rounds), "ns:"+name)
+	for name, each := range c {
+		b.ReportMetric(median(each), "ns:"+name)
 	}
 	return c
 }

@@ -104,7 +104,7 @@ func TestExampleThroughTheCollector(t *testing.T) {
 
 		// Both programs hold the output open, so stop returns only when they have gone.
 		output := stop()
-		for _, want := range []string{"localhost:" + ports[0] + "/metrics", "handled ", "Shutdown complete"} {
+		for _, want := range []string{"localhost:" + ports[0] + "/metrics", "localhost:" + ports[1], "handled ", "Shutdown complete"} {
 			if !strings.Contains(output, want) {
 				t.Errorf("the demo did not print %q:\n%s", want, output)
 			}

@@ -92,7 +92,7 @@ func BenchmarkEvent(b *testing.B) {
 	defer pool.Begin("stuck").End()
 	resolved, epoch := m.EventType("node_update"), time.Now()
 	begin := byName(m)
-	c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 5000, map[string]func(int){
+	c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 100, 5000, map[string]func(int){
 		"clocks": func(ops int) {
 			for range ops {
 				_, _ = time.Since(epoch), time.Since(epoch)
@@ -137,7 +137,7 @@ func BenchmarkWorkers(b *testing.B) {
 			}
 		}
 	}
-	c := compare(b, unix.CLOCK_PROCESS_CPUTIME_ID, 128_000, cases)
+	c := compare(b, unix.CLOCK_PROCESS_CPUTIME_ID, 7, 128_000, cases)
 	for _, workers := range []string{"@2", "@64"} {
 		c.reportRatio(b, "begin"+workers, "begin@1")
 		c.reportRatio(b, "begin"+workers, "otel"+workers)
