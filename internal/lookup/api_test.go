@@ -14,9 +14,10 @@ import (
 
 func TestHTTPSourcesThatMisbehave(t *testing.T) {
 	sources := map[string]func(api) func(context.Context, []subject) error{
-		"engine":       func(a api) func(context.Context, []subject) error { return engine{api: a}.ask },
-		"kubelet":      func(a api) func(context.Context, []subject) error { return kubelet{api: a}.ask },
-		"node manager": func(a api) func(context.Context, []subject) error { return nodeManager{a}.ask },
+		"engine names":  func(a api) func(context.Context, []subject) error { return engine{api: a}.askNames },
+		"engine grants": func(a api) func(context.Context, []subject) error { return engine{api: a}.askGrants },
+		"kubelet":       func(a api) func(context.Context, []subject) error { return kubelet{api: a}.ask },
+		"node manager":  func(a api) func(context.Context, []subject) error { return nodeManager{a}.ask },
 	}
 	body := func(text string) func(http.ResponseWriter, *http.Request, func()) {
 		return func(w http.ResponseWriter, _ *http.Request, _ func()) { _, _ = io.WriteString(w, text) }

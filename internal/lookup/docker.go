@@ -36,6 +36,7 @@ func (d dockerFiles) ask(_ context.Context, subjects []subject) error {
 			continue
 		}
 		f := dockerFacts(config.Name, config.Config.Image, d.labels.pick(config.Config.Labels))
+		f.progress = partial
 		if hc, err := readJSON[hostConfig](d.host.path(d.dataRoot, "containers", s.ID, "hostconfig.json")); errs.ok(err) {
 			hc.complete(f)
 		}
@@ -57,49 +58,71 @@ func newEngine(socket string, labels LabelRules) engine {
 	return engine{newSocketAPI(socket), labels}
 }
 
-func (e engine) ask(ctx context.Context, subjects []subject) error {
+// listedContainer is an element of the engine's list, which Docker serves without waiting on any container.
+type listedContainer struct {
+	ID, Image, State string
+	Names            []string
+	Labels           map[string]string
+}
+
+// list returns what the engine has on each subject that it knows, by the subject's index.
+func (e engine) list(ctx context.Context, subjects []subject) (map[int]listedContainer, error) {
 	ids := make([]string, len(subjects))
 	for i, s := range subjects {
 		ids[i] = s.ID
 	}
 	filters, err := json.Marshal(map[string][]string{"id": ids})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A container has its cgroup before it is listed as running, hence all.
-	listed, err := getJSON[[]struct {
-		ID     string
-		Names  []string
-		Image  string
-		Labels map[string]string
-	}](ctx, e.api, "/containers/json?all=true&filters="+url.QueryEscape(string(filters)))
+	listed, err := getJSON[[]listedContainer](ctx, e.api, "/containers/json?all=true&filters="+url.QueryEscape(string(filters)))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var firstErr error
+	found := map[int]listedContainer{}
 	for _, c := range listed {
-		i := slices.Index(ids, c.ID)
+		if i := slices.Index(ids, c.ID); i >= 0 {
+			found[i] = c
+		}
+	}
+	return found, nil
+}
+
+func (e engine) askNames(ctx context.Context, subjects []subject) error {
+	found, err := e.list(ctx, subjects)
+	for i, c := range found {
 		// The other names are links from other containers, such as /web/db.
-		name := slices.IndexFunc(c.Names, func(n string) bool { return strings.LastIndex(n, "/") <= 0 })
-		if i < 0 || name < 0 {
+		if name := slices.IndexFunc(c.Names, func(n string) bool { return strings.LastIndex(n, "/") <= 0 }); name >= 0 {
+			subjects[i].answer = dockerFacts(c.Names[name], c.Image, e.labels.pick(c.Labels))
+		}
+	}
+	return err
+}
+
+// askGrants is a source apart from askNames, because inspecting a container
+// blocks for as long as the engine is starting or stopping it.
+func (e engine) askGrants(ctx context.Context, subjects []subject) error {
+	found, firstErr := e.list(ctx, subjects)
+	for i, c := range found {
+		if c.State != "running" && c.State != "paused" {
+			subjects[i].answer = &facts{progress: imminent}
 			continue
 		}
-		f := dockerFacts(c.Names[name], c.Image, e.labels.pick(c.Labels))
 		details, err := getJSON[struct{ HostConfig hostConfig }](ctx, e.api, "/containers/"+url.PathEscape(c.ID)+"/json")
 		if err == nil {
-			details.HostConfig.complete(f)
+			subjects[i].answer = &facts{}
+			details.HostConfig.complete(subjects[i].answer)
 		} else if firstErr == nil && !errors.Is(err, errNotFound) {
 			firstErr = err
 		}
-		subjects[i].answer = f
 	}
 	return firstErr
 }
 
-// dockerFacts is partial until the hostConfig is added.
 func dockerFacts(name, image string, names Names) *facts {
 	names.Container, names.Image = strings.TrimPrefix(name, "/"), image
-	return &facts{Names: names, progress: partial}
+	return &facts{Names: names}
 }
 
 // hostConfig is the part of Docker's HostConfig that the cgroup does not show.

@@ -7,6 +7,7 @@ package lookup
 
 import (
 	"crypto/tls"
+	"time"
 
 	"github.com/otel-headroom/headroom/internal/measure"
 	"github.com/otel-headroom/headroom/internal/workload"
@@ -33,6 +34,8 @@ type Config struct {
 	SlurmNode string
 
 	Labels LabelRules
+	// NameTimeout is the longest that a new container is held for its names.
+	NameTimeout time.Duration
 	// PartitionFile holds the name of the host's partition.
 	PartitionFile string
 }

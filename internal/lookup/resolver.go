@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -11,9 +12,6 @@ import (
 	"github.com/otel-headroom/headroom/internal/workload"
 )
 
-// maxHold is the longest that a new container waits for its name.
-const maxHold = 5 * time.Second
-
 // Resolver describes containers from cached answers, which it gathers in the background.
 type Resolver struct {
 	workers   []*worker
@@ -23,6 +21,8 @@ type Resolver struct {
 	// answered is signalled whenever a worker has stored answers.
 	answered chan struct{}
 	started  time.Time
+	// hold is the longest that a new container waits for its name, and timeout bounds one call of a source's ask.
+	hold, timeout time.Duration
 
 	mu      sync.Mutex // guards the rest, and the workers' state
 	entries map[string]*entry
@@ -49,14 +49,16 @@ type entry struct {
 
 // New starts a Resolver, which must be closed. Nothing is read or contacted
 // until a container that a source could know is described.
-func New(cfg Config) *Resolver { return start(sources(cfg), cfg.PartitionFile) }
+func New(cfg Config) *Resolver { return start(sources(cfg), cfg) }
 
-func start(sources []source, partitionFile string) *Resolver {
+func start(sources []source, cfg Config) *Resolver {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Resolver{
 		cancel:   cancel,
 		answered: make(chan struct{}, 1),
 		started:  time.Now(),
+		hold:     cfg.NameTimeout,
+		timeout:  max(2*cfg.NameTimeout, minTimeout),
 		entries:  map[string]*entry{},
 		sharing:  newSharing(),
 	}
@@ -65,8 +67,8 @@ func start(sources []source, partitionFile string) *Resolver {
 		r.workers = append(r.workers, w)
 		r.running.Go(func() { r.work(ctx, w) })
 	}
-	if partitionFile != "" {
-		r.partition = &partitionWatch{path: partitionFile}
+	if cfg.PartitionFile != "" {
+		r.partition = &partitionWatch{path: cfg.PartitionFile}
 		r.partition.read()
 		r.running.Go(func() { r.partition.follow(ctx) })
 	}
@@ -117,7 +119,10 @@ func (r *Resolver) Health() []Health {
 	defer r.mu.Unlock()
 	var health []Health
 	for _, w := range r.workers {
-		if h := w.health(r.now()); w.remote || h.Err != nil {
+		h := w.health(r.now())
+		if last := len(health) - 1; last >= 0 && health[last].Source == h.Source {
+			health[last].Err = cmp.Or(health[last].Err, h.Err)
+		} else if w.remote || h.Err != nil {
 			health = append(health, h)
 		}
 	}
@@ -168,7 +173,7 @@ func (r *Resolver) track(containers []Container) (asked bool) {
 }
 
 func (r *Resolver) newEntry(id workload.Identity) *entry {
-	e := &entry{identity: id, pod: podPath(id), holdUntil: r.now() + maxHold, old: r.scrape == 1}
+	e := &entry{identity: id, pod: podPath(id), holdUntil: r.now() + r.hold, old: r.scrape == 1}
 	for _, w := range r.workers {
 		if w.covers(id) {
 			e.queries = append(e.queries, &query{worker: w, entry: e})

@@ -60,7 +60,7 @@ func (f *fake) source() source {
 func named(name string) *facts { return &facts{Names: Names{Container: name}} }
 
 func startFor(t testing.TB, sources ...source) *Resolver {
-	r := start(sources, "")
+	r := start(sources, Config{NameTimeout: 5 * time.Second})
 	t.Cleanup(func() {
 		if err := r.Close(context.Background()); err != nil {
 			t.Error(err)
@@ -127,7 +127,9 @@ func TestSlowSourceHoldsTheContainerAndNotTheScrape(t *testing.T) {
 func TestHungSourceCostsAtMostTheHoldAndNoOtherSourceItsAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hung, good := &fake{delay: time.Hour}, &fake{answers: map[string]*facts{"a": named("web"), "b": named("db")}}
-		r := startFor(t, hung.source(), good.source())
+		other := good.source()
+		other.name = "other"
+		r := startFor(t, hung.source(), other)
 		expect(t, r, "a", 100*time.Millisecond, "held")
 		time.Sleep(5 * time.Second)
 		expect(t, r, "a", 0, "web")
@@ -137,6 +139,21 @@ func TestHungSourceCostsAtMostTheHoldAndNoOtherSourceItsAnswer(t *testing.T) {
 		wantError(t, r.Health()[0].Err, "deadline exceeded")
 		must(t, r.Health()[1].Err)
 	})
+}
+
+func TestNameTimeoutSetsTheHoldAndStretchesTheCall(t *testing.T) {
+	for timeout, want := range map[time.Duration][2]string{0: {"-", "-"}, time.Minute: {"held", "web"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := &fake{delay: 50 * time.Second, answers: map[string]*facts{"a": named("web")}}
+			r := start([]source{f.source()}, Config{NameTimeout: timeout})
+			expect(t, r, "a", 100*time.Millisecond, want[0])
+			time.Sleep(40 * time.Second)
+			expect(t, r, "a", 0, want[0])
+			time.Sleep(15 * time.Second)
+			expect(t, r, "a", 0, want[1])
+			must(t, r.Close(t.Context()))
+		})
+	}
 }
 
 func TestSourceThatIsDownIsBackedOffAndRecovers(t *testing.T) {
@@ -290,7 +307,7 @@ func TestReadThatCannotBeInterruptedIsReportedAndHoldsNothingUp(t *testing.T) {
 		defer close(release)
 		stuck := (&fake{}).source()
 		stuck.remote, stuck.ask = false, func(context.Context, []subject) error { <-release; return nil }
-		r := start([]source{stuck}, "")
+		r := start([]source{stuck}, Config{NameTimeout: 5 * time.Second})
 		expect(t, r, "a", 500*time.Millisecond, "held")
 		check(t, "health", r.Health(), nil)
 		time.Sleep(30 * time.Second)

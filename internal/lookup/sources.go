@@ -10,7 +10,7 @@ import (
 
 // source is one place to learn about containers.
 type source struct {
-	name   string
+	name   string // adjacent sources with one name are reported as one
 	remedy string
 	covers func(workload.Identity) bool
 	// ask sets the answer of each subject that it knows. Answers count even if it fails.
@@ -48,12 +48,19 @@ func sources(cfg Config) []source {
 			all = append(all, s)
 		}
 	}
-	optIn(cfg.DockerSocket != "", source{
-		name: "docker", covers: docker, batch: engineBatch, ask: newEngine(cfg.DockerSocket, cfg.Labels).ask,
+	optInEngine := func(socket string, s source) {
+		e := newEngine(socket, cfg.Labels)
+		s.batch, s.ask = engineBatch, e.askNames
+		optIn(socket != "", s)
+		s.grantsOnly, s.ask = true, e.askGrants
+		optIn(socket != "", s)
+	}
+	optInEngine(cfg.DockerSocket, source{
+		name: "docker", covers: docker,
 		remedy: "check that Docker listens on docker.socket, and that the collector is in the socket's group",
 	})
-	optIn(cfg.PodmanSocket != "", source{
-		name: "podman", covers: podman, batch: engineBatch, ask: newEngine(cfg.PodmanSocket, cfg.Labels).ask,
+	optInEngine(cfg.PodmanSocket, source{
+		name: "podman", covers: podman,
 		remedy: "start Podman's API service, and check that the collector may open podman.socket",
 	})
 	// Requests can be resized, and labels edited, while a pod runs.

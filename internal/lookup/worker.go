@@ -11,8 +11,8 @@ const (
 	// How long a scrape waits for a source to describe new containers.
 	filePatience   = 500 * time.Millisecond
 	remotePatience = 100 * time.Millisecond
-	// roundTimeout bounds one call of a source's ask.
-	roundTimeout = 10 * time.Second
+	// minTimeout is the least time that one call of a source's ask is given.
+	minTimeout = 10 * time.Second
 
 	// Back-off for one container that a source did not describe.
 	imminentRetry = 250 * time.Millisecond
@@ -129,7 +129,7 @@ func (r *Resolver) work(ctx context.Context, w *worker) {
 		for i, q := range round {
 			q.again = false
 			subjects[i] = q.subject()
-			w.stuckAt = begun + 2*roundTimeout
+			w.stuckAt = begun + 2*r.timeout
 		}
 		r.mu.Unlock()
 
@@ -142,7 +142,7 @@ func (r *Resolver) work(ctx context.Context, w *worker) {
 			continue
 		}
 
-		roundCtx, cancel := context.WithTimeout(ctx, roundTimeout)
+		roundCtx, cancel := context.WithTimeout(ctx, r.timeout)
 		err := w.ask(roundCtx, subjects)
 		cancel()
 

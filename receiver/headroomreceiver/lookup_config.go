@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/config/configtls"
 
@@ -26,6 +27,8 @@ type LookupConfig struct {
 	Labels     LabelsConfig     `mapstructure:"labels"`
 	// PartitionFile holds the host's partition on one line. Once read, it replaces Config.Partition.
 	PartitionFile string `mapstructure:"partition_file"`
+	// NameTimeout is the longest that a new container's series wait for its names.
+	NameTimeout time.Duration `mapstructure:"name_timeout"`
 
 	_ struct{}
 }
@@ -98,7 +101,7 @@ type LabelsConfig struct {
 }
 
 func defaultLookupConfig() LookupConfig {
-	return LookupConfig{Docker: DockerConfig{DataRoot: "/var/lib/docker"}}
+	return LookupConfig{Docker: DockerConfig{DataRoot: "/var/lib/docker"}, NameTimeout: 5 * time.Second}
 }
 
 // Validate reports every wrong setting. A source that is absent is none: it may start later.
@@ -116,6 +119,9 @@ func (c *LookupConfig) Validate() error {
 		errs = append(errs, errors.New("slurm.scontrol must start with a program"))
 	} else if len(command) == 0 && c.Slurm.NodeName != "" {
 		errs = append(errs, errors.New("slurm.node_name has no effect without slurm.scontrol"))
+	}
+	if c.NameTimeout < 0 || c.NameTimeout > time.Hour {
+		errs = append(errs, fmt.Errorf("name_timeout must be from 0s to 1h, not %v", c.NameTimeout))
 	}
 	for i, key := range c.Labels.Include {
 		if key == "" || strings.Contains(key, "*") || slices.Index(c.Labels.Include, key) < i {
@@ -165,5 +171,6 @@ func (c *LookupConfig) load(ctx context.Context, root string) (lookup.Config, er
 		SlurmNode:          c.Slurm.NodeName,
 		Labels:             lookup.LabelRules{Include: c.Labels.Include, Partition: c.Labels.Partition, Queue: c.Labels.Queue},
 		PartitionFile:      c.PartitionFile,
+		NameTimeout:        c.NameTimeout,
 	}, errors.Join(kubeletErr, nodeManagerErr)
 }

@@ -205,6 +205,7 @@ func TestWrongLookupSettingsAreRefusedTogether(t *testing.T) {
 		`kubernetes: {kubelet: {endpoint: "http://localhost:10255", token_file: /token}}`: {"kubernetes.kubelet.token_file"},
 		`kubernetes: {kubelet: {token_file: /token}}`:                                     {"kubernetes.kubelet.endpoint"},
 		`slurm: {node_name: n1}`: {"slurm.node_name"},
+		`name_timeout: -1s`:      {"name_timeout"},
 		`docker: {sockett: /s}`:  {"sockett"},
 	} {
 		_, err := loadConfig(strings.ReplaceAll(settings, "\t", " "))

@@ -16,14 +16,16 @@ trap 'rm -rf "$work"' EXIT
 mke2fs -q -t ext4 -L payload -d "$payload" "$work/payload.img" 2G >/dev/null
 
 # Under emulation on a busy host, systemd's usual time-outs are too short.
-patience="systemd.default_timeout_start_sec=600 systemd.default_device_timeout_sec=600"
+patience="systemd.default_timeout_start_sec=600 systemd.default_device_timeout_sec=600 nowatchdog no_timer_check"
+# Fixed addresses let QEMU reuse the code that it has translated.
+speed="norandmaps mitigations=off init_on_alloc=0 transparent_hugepage=never audit=0 cryptomgr.notests"
 timeout --foreground 90m qemu-system-x86_64 -accel "${QEMU_ACCEL:-tcg,thread=multi}" -cpu Nehalem -smp 4 -m 4096 \
 	-nodefaults -nic none -display none -no-reboot -device virtio-rng-pci \
 	-serial "file:$work/console" -serial stdio -serial "file:$work/status" -kernel "$image/vmlinuz" \
 	-drive "file=$image/root.img,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=root,drive=root \
 	-drive "file=$work/payload.img,format=raw,if=virtio,readonly=on" \
-	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests nowatchdog no_timer_check
-		systemd.unit=multi-user.target systemd.getty_auto=no $patience $cgroups" </dev/null | sed -u 's/\r$//' || true
+	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 systemd.unit=multi-user.target systemd.getty_auto=no $patience $speed $cgroups" \
+	</dev/null | sed -u 's/\r$//' || true
 
 status=$(tr -dc 0-9 <"$work/status")
 if [ -z "$status" ]; then

@@ -32,9 +32,11 @@ type collector struct {
 }
 
 func start(t *testing.T, name, settings string, prepare func(*exec.Cmd)) *collector {
-	_, sink := harness.Scrape(t, "headroom", "collection_interval: 3s\n"+settings, harness.Options{Prepare: prepare})
+	// Under emulation a runtime can take minutes to start a container, and names it only then.
+	_, sink := harness.Scrape(t, "headroom", "collection_interval: 5s\nname_timeout: 5m\n"+settings, harness.Options{Prepare: prepare})
 	c := &collector{name: name, sink: sink}
 	c.fresh(t)
+	t.Log("started the collector", name)
 	return c
 }
 
@@ -52,8 +54,8 @@ func unprivileged(t *testing.T) *collector {
 func inContainer(t *testing.T, settings, podmanFlags string) *collector {
 	atEnd(t, "podman rm -f -t 0 collector")
 	return start(t, "in a container", "root_path: /hostfs\n"+settings, func(cmd *exec.Cmd) {
-		run := "podman run --name collector --pull never --network host --cgroupns private --cap-drop all --read-only " +
-			"-v /:/hostfs:ro -v /usr:/usr:ro -v /payload:/payload:ro " + podmanFlags + " " + image
+		run := "podman run --name collector --env GO* --network host --cgroupns private --cap-drop all --read-only " +
+			"-v /:/hostfs:ro -v /usr:/usr:ro -v /payload:/payload:ro " + podmanFlags + " --rootfs " + imageDir
 		cmd.Path, cmd.Args = "/usr/bin/podman", append(strings.Fields(run), cmd.Args...)
 	})
 }
@@ -121,16 +123,21 @@ func observe(points metricstest.Points, want state) state {
 // expect waits until the collector reports want, with no source failing.
 func (c *collector) expect(t *testing.T, want state) metricstest.Points {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Patience); ; {
+	for deadline, last := time.Now().Add(harness.Patience), ""; ; {
 		points := c.fresh(t)
 		diff := cmp.Diff(want, observe(points, want), cmp.AllowUnexported(state{}, workload{}), cmpopts.EquateEmpty(), cmpopts.EquateApprox(1e-9, 0))
 		diff += points.Select("headroom.source.status", "headroom.source.state", "failing").String()
 		if diff == "" {
+			t.Logf("the collector %s is right about %d containers and the node's sums %v", c.name, len(want.containers), want.allocated)
 			return points
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("the collector %s (-want +got):\n%s", c.name, diff)
 		}
+		if diff != last {
+			t.Logf("the collector %s is not there yet (-want +got):\n%s", c.name, diff)
+		}
+		last = diff
 	}
 }
 

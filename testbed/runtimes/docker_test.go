@@ -29,9 +29,9 @@ func TestDocker(t *testing.T) {
 	run := func(flags, script string) string {
 		return sh(t, `docker run -d --pull never --network none `+flags+` $IMAGE sh -c "`+script+`"`)
 	}
-	web := run("--name web --cpus 0.25 --cpu-shares 512 --memory 128m -l app=shop -l pool=ssd -l team=root.shop -l secret=x -e PASSWORD=x", "$BURN")
 	worker := run("--name worker --cpu-period 50000 --cpu-quota 75000 --memory 64m", "$IDLE")
 	pinned := run("--name pinned --cpuset-cpus 0,2-3 --cpu-shares 1024 --memory-reservation 32m", "$IDLE")
+	web := run("--name web --cpus 0.25 --cpu-shares 512 --memory 128m -l app=shop -l pool=ssd -l team=root.shop -l secret=x -e PASSWORD=x", "$BURN")
 
 	named := func(name string) attrs {
 		return attrs{"container.name": name, "container.image.name": image, byPartition: "default"}

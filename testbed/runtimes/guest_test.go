@@ -22,6 +22,7 @@ const (
 
 	// image holds busybox, and links to a /usr that can be mounted in.
 	image    = "localhost/bb:1"
+	imageDir = "/opt/bb"
 	imageTar = "/opt/bb.tar"
 
 	// Scripts for a container. Each first takes 16 MiB that cannot be reclaimed.
@@ -31,12 +32,11 @@ const (
 
 const prepareGuest = `
 ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up
-mkdir -p /tmp/image/{bin,tmp}; cd /tmp/image
+mkdir -p ` + imageDir + `/{bin,tmp}; cd ` + imageDir + `
 cp /usr/bin/busybox bin/
 for applet in sh dd sleep; do ln -s busybox bin/$applet; done
 ln -s usr/lib lib; ln -s usr/lib64 lib64
-tar -cf ` + imageTar + ` .
-podman import -q ` + imageTar + ` ` + image
+tar -cf ` + imageTar + ` .`
 
 func TestMain(m *testing.M) {
 	if self, _ := os.Executable(); self != "/payload/tests" {
@@ -47,13 +47,13 @@ func TestMain(m *testing.M) {
 		fmt.Println(err)
 		os.Exit(1)
 	}
-	harness.Patience = 5 * time.Minute // software emulation, perhaps on a busy host
+	harness.Patience = 10 * time.Minute // software emulation, perhaps on a busy host
 	m.Run()
 }
 
 func shell(script string) (string, error) {
 	const asAlice = `alice() { (cd /tmp; setpriv --reuid 1000 --regid 1000 --init-groups \
-		env -i PATH=/usr/bin HOME=/home/alice USER=alice XDG_RUNTIME_DIR=/run/user/1000 "$@"); }` + "\n"
+		env -i GOMAXPROCS=1 PATH=/usr/bin HOME=/home/alice USER=alice XDG_RUNTIME_DIR=/run/user/1000 "$@"); }` + "\n"
 	cmd := exec.Command("bash", "-ec", asAlice+script)
 	cmd.Env = append(os.Environ(), "IMAGE="+image, "IDLE="+idle, "BURN="+burn)
 	var stderr bytes.Buffer
@@ -68,8 +68,12 @@ func shell(script string) (string, error) {
 // sh runs a script, in which "alice COMMAND" runs a command as that user.
 func sh(t *testing.T, script string) string {
 	t.Helper()
+	begun := time.Now()
 	out, err := shell(script)
 	harness.Must(t, err)
+	if took := time.Since(begun); took > 5*time.Second {
+		t.Logf("%.0f s for %.60q", took.Seconds(), script)
+	}
 	return out
 }
 
@@ -87,6 +91,7 @@ func atEnd(t *testing.T, script string, units ...string) {
 
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
+	t.Log("waiting for", what)
 	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

@@ -194,8 +194,8 @@ func TestKubernetes(t *testing.T) {
 		return at.After(settled)
 	})
 	for _, c := range collectors {
-		// The kubelet stamps a sample before it reads it.
-		c.expectCPUTime(t, db, seconds, at, at.Add(time.Second))
+		// The kubelet does not read a sample at the very moment that it stamps it.
+		c.expectCPUTime(t, db, seconds, at.Add(-3*time.Second), at.Add(3*time.Second))
 		c.expectWorkingSet(t, db, bytes)
 	}
 	unprivileged(t).expect(t, plain)

@@ -6,7 +6,7 @@ import "testing"
 
 func TestPodman(t *testing.T) {
 	atEnd(t, "podman pod rm -af -t 0; podman rm -af -t 0; alice podman rm -af -t 0; systemctl stop podman.socket podman user@1000", "podman")
-	sh(t, `systemctl start podman.socket user@1000; alice podman import -q `+imageTar+` $IMAGE`)
+	sh(t, `systemctl start podman.socket user@1000; podman import -q `+imageTar+` $IMAGE; alice podman import -q `+imageTar+` $IMAGE`)
 	// Podman's service starts on its first request, which is slow under emulation.
 	sh(t, "podman --remote version")
 

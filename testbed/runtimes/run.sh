@@ -1,10 +1,11 @@
 #!/bin/bash
 # run.sh [MODE[:RUNTIME,...]]... runs this package's tests as root in a QEMU
 # guest, which is booted once for each argument. MODE is v1 or v2, and RUNTIME is
-# Docker, Podman, Slurm or Kubernetes; with none, all are tested.
+# Docker, Podman, Slurm or Kubernetes; with none, all are tested. The Podman and
+# Kubernetes tests expect v2.
 set -euo pipefail
 cd "$(dirname "$0")"
-[ $# -gt 0 ] || set -- v2 v1
+[ $# -gt 0 ] || set -- v2 v1:Docker,Slurm
 image=$(./image.sh)
 
 work=$(mktemp -d)
@@ -19,6 +20,9 @@ for run; do
 	[ "$run" = "$mode" ] || tests=${run#*:}
 	cat >"$work/payload/main" <<-MAIN
 		#!/bin/bash
+		# Go's spinning threads and garbage collection are costly to emulate.
+		export GOMAXPROCS=1 GOGC=400
+		systemctl import-environment GOMAXPROCS GOGC
 		HEADROOM_BINARY=/payload/otelcol-headroom /payload/tests -test.v -test.timeout 85m -test.run $(printf %q "${tests//,/|}")
 	MAIN
 	chmod +x "$work/payload/main"
