@@ -40,12 +40,13 @@ func WithMinimumAllocation(r Resources) Option {
 
 // WithYARNGuarantees works out guarantees to the last unit as YARN's Capacity
 // Scheduler does by default, for a caller that must agree with one. It departs
-// from what [Share] describes in two ways:
+// from what [Share] and [Quota] describe in three ways:
 //
 //   - Shares are float32, which can cost a unit: 70% of 10 GPUs is 6.
 //   - The calculator decides whether [Absolute] siblings ask for more than their
 //     parent has. If so, every type is scaled to the parent's amount, up as well
 //     as down. If not, none is, even one of which the parent has too little.
+//   - A guarantee is not cut to the queue's limit.
 //
 // Siblings that mix kinds of guarantee, which YARN refuses, are not affected.
 func WithYARNGuarantees() Option {
