@@ -63,7 +63,7 @@ func wantExampleMetrics(t *testing.T, addr string) {
 func start(t *testing.T, program string, env ...string) (stop func() string) {
 	var output bytes.Buffer
 	cmd := exec.Command(program)
-	cmd.Env = append(env, "PATH="+os.Getenv("PATH"), "OTEL_METRIC_EXPORT_INTERVAL=200")
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "OTEL_METRIC_EXPORT_INTERVAL=200"}, env...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, harness.Patience
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	harness.Must(t, cmd.Start())
