@@ -184,10 +184,13 @@ func (d *decoder) text() (s string) {
 	return s
 }
 
-// number is unknown unless it is within the range of a Java long.
+// number is unknown unless it is within the range of a Java long. What is too
+// small for a Java float is zero, so that no quotient of two overflows.
 func (d *decoder) number() measure.Opt[float64] {
-	v, err := strconv.ParseFloat(string(d.scalar()), 64)
-	if err == nil && math.Abs(v) <= math.MaxInt64 {
+	switch v, err := strconv.ParseFloat(string(d.scalar()), 64); {
+	case err == nil && math.Abs(v) < math.SmallestNonzeroFloat32:
+		return measure.Some(0.0)
+	case err == nil && math.Abs(v) <= math.MaxInt64:
 		return measure.Some(v)
 	}
 	return measure.Opt[float64]{}

@@ -44,7 +44,9 @@ func endpointOf(u *url.URL) Endpoint {
 }
 
 // Address is the endpoint without its scheme.
-func (e Endpoint) Address() string { return net.JoinHostPort(e.host, e.port) + e.path }
+func (e Endpoint) Address() string {
+	return strings.ReplaceAll(net.JoinHostPort(e.host, e.port), "%", "%25") + e.path // as before an IPv6 zone
+}
 
 func (e Endpoint) String() string { return e.scheme + "://" + e.Address() }
 

@@ -45,7 +45,8 @@ func (q *fairQueue) read(d *decoder, key []byte) {
 func (q *fairQueue) capped(resource string) bool {
 	limit, limited := q.maximum[resource]
 	// The maximum shown is cut to the cluster's size; the one that caps demand is not.
-	return limited && q.demand[resource] == limit && q.cluster[resource] > 0 && q.pendingContainers.Or(0) > 0
+	// Hadoop 2 does not say whether any containers are pending.
+	return limited && q.demand[resource] == limit && q.cluster[resource] > 0 && q.pendingContainers.Or(1) > 0
 }
 
 // hidesPending reports whether a leaf's pending amounts have to come from JMX.
