@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +19,8 @@ import (
 
 // loginLifetime is how soon a changed keytab, krb5.conf or service key takes effect at the latest.
 const loginLifetime = 10 * time.Minute
+
+var canonicalize = regexp.MustCompile(`(?m)^[ \t]*dns_canonicalize_hostname\b.*`)
 
 // Kerberos says whom to log in as.
 type Kerberos struct {
@@ -49,10 +53,8 @@ func NewSPNEGO(next http.RoundTripper, k Kerberos) (*SPNEGO, error) {
 }
 
 func (k Kerberos) load() (*client.Client, error) {
-	conf, confErr := config.Load(k.Config)
-	if errors.As(confErr, &config.UnsupportedDirective{}) {
-		confErr = nil // Kerberos 4 leftovers; the rest was read
-	} else if confErr != nil {
+	conf, confErr := loadKrb5Conf(k.Config)
+	if confErr != nil {
 		confErr = fmt.Errorf("kerberos::config_file %s: %w", k.Config, confErr)
 	}
 	keys, keysErr := keytab.Load(k.Keytab)
@@ -77,6 +79,19 @@ func (k Kerberos) load() (*client.Client, error) {
 		}
 	}
 	return nil, fmt.Errorf("kerberos::principal: %s has no key for %s@%s", k.Keytab, name, realm)
+}
+
+func loadKrb5Conf(path string) (*config.Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	// The library refuses MIT's third value, "fallback". No name is looked up anyway.
+	conf, err := config.NewFromString(canonicalize.ReplaceAllString(string(text), ""))
+	if conf != nil && errors.As(err, &config.UnsupportedDirective{}) {
+		err = nil // Kerberos 4 leftovers; the rest was read
+	}
+	return conf, err
 }
 
 // RoundTrip implements [http.RoundTripper].

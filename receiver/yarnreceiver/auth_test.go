@@ -137,6 +137,30 @@ func TestWrongKerberosFilesAreRefusedAtStart(t *testing.T) {
 	assert.ErrorContains(t, err, "kerberos::config_file /no/such")
 }
 
+func TestKrb5ConfMayHaveSettingsThatAreNotUsed(t *testing.T) {
+	keys, _, _ := kerberosFiles(t)
+	conf := write(t, []byte(`includedir /etc/krb5.conf.d/
+[libdefaults]
+    default_realm = TEST
+    dns_canonicalize_hostname = fallback
+    qualify_shortname = ""
+    ticket_lifetime = 24h
+    renew_lifetime = 7d
+    default_ccache_name = KEYRING:persistent:%{uid}
+    fcc-mit-ticketflags = true
+[realms]
+    TEST = {
+        kdc = localhost
+        auth_to_local = RULE:[1:$1@$0](.*@TEST)s/@.*//
+        v4_instance_convert = {
+            a = b
+        }
+    }
+`))
+	_, err := startRig(t, configFor(t, kerberos("me", write(t, keys), conf), "http://localhost:8088"), nil)
+	assert.NoError(t, err)
+}
+
 func TestASilentKDCCostsOnlyTheTimeout(t *testing.T) {
 	keys, conf, kdc := kerberosFiles(t)
 	s := guarded(t, func(*http.Request) bool { t.Error("asked without a ticket"); return false })
