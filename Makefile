@@ -41,7 +41,7 @@ test-ocb: ## Build a collector from the manifest in the docs, with and without c
 	$(call suite,ocb)
 
 test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
-	testbed/yarn/run.sh
+	testbed/yarn/run.sh $(TESTFLAGS)
 
 test-runtimes: build ## Test beside real Docker, Podman, Slurm and a kubelet in a QEMU guest (slow)
 	testbed/runtimes/run.sh $(RUNTIMES)
