@@ -1,11 +1,13 @@
 package statusexporter
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +21,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 	"go.opentelemetry.io/collector/exporter/exportertest"
 
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/metadata"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/page"
 )
@@ -139,4 +142,36 @@ func FuzzPage(f *testing.F) {
 			}
 		}
 	})
+}
+
+// BenchmarkFullGateway renders the page of a store at its default limit, and gives the store's size.
+func BenchmarkFullGateway(b *testing.B) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	before := heap()
+	r := rig{latest.NewStore(createDefaultConfig().(*Config).MaxSeries, time.Hour)}
+	for host := range 1000 {
+		report := node(fmt.Sprint("node-", host), "x", 64, 1, 1)
+		for c := range 35 {
+			report += fmt.Sprintf(`@ host.name=node-%d container.id=%064x k8s.namespace.name=shop k8s.pod.name=checkout-7d9f8b6c5-x2x9z k8s.container.name=api
+				container.cpu.usage %[2]d
+				container.memory.working_set %[2]d
+				.container.cpu.throttled.time 1
+				.container.limit 40 r=cpu
+				.container.allocated 40 r=cpu
+				.container.allocated 40 r=memory
+				`, host, c)
+		}
+		r.send(report)
+	}
+	size := heap() - before
+	require.Contains(b, r.notices(), "The limit of 200,000 series")
+	for b.Loop() {
+		r.get(b, "/")
+	}
+	b.ReportMetric(size/(1<<20), "MiB")
 }

@@ -96,7 +96,7 @@ func (r rig) page() (p *view.Page) {
 	return p
 }
 
-func (r rig) get(t *testing.T, target string) string {
+func (r rig) get(t testing.TB, target string) string {
 	w := httptest.NewRecorder()
 	page.NewHandler(r.Store, "v0").ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
 	if w.Code != http.StatusOK {

@@ -18,7 +18,7 @@ func TestNumbersAsText(t *testing.T) {
 		want  string
 	}{
 		{Amount{}, "N/A"}, {plain(some(0)), "0"}, {plain(some(0.004)), "<0.01"}, {plain(some(1.5)), "1.5"}, {plain(some(9.999)), "10"},
-		{plain(some(99.99)), "100"}, {plain(some(123456)), "123,456"}, {plain(some(6<<30)), "6.44 G"}, {partial, "≥ 3"},
+		{plain(some(99.99)), "100"}, {plain(some(123456)), "123,456"}, {plain(some(6 << 30)), "6.44 G"}, {partial, "≥ 3"},
 		{amount(some(1023.9), memory), "1 KiB"}, {amount(some(1.5*(1<<30)), memory), "1.5 GiB"}, {amount(some(1<<64), memory), "16 EiB"},
 		{Share{}, "N/A"}, {share(some(0)), "0%"}, {share(some(0.0001)), "<0.1%"}, {share(some(0.034)), "3.4%"}, {share(some(0.5)), "50%"},
 		{share(some(0.998)), "99%"}, {share(some(1)), "100%"}, {share(some(12.5)), "1,250%"},
