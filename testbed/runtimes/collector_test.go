@@ -4,6 +4,7 @@ package runtimes
 
 import (
 	"maps"
+	"math"
 	"os/exec"
 	"slices"
 	"strings"
@@ -176,6 +177,18 @@ func (c *collector) expectCPUTime(t *testing.T, id string, seconds float64, from
 	low, high := history[before].Value, history[after].Value
 	t.Logf("CPU seconds: the runtime says %.3f; the collector %s %.3f before and %.3f after", seconds, c.name, low, high)
 	if seconds < low || seconds > high {
+		t.Error("they disagree")
+	}
+}
+
+// expectCPUUsage compares a runtime's mean of busy CPUs between from and to with that of the collector's readings.
+func (c *collector) expectCPUUsage(t *testing.T, id string, cpus float64, from, to time.Time) {
+	t.Helper()
+	c.fresh(t)
+	readings := slices.DeleteFunc(c.history("container.cpu.usage", id), func(p metricstest.Point) bool { return p.Time.Before(from) || p.Time.After(to) })
+	got := readings.Sum() / float64(len(readings))
+	t.Logf("busy CPUs: the runtime says %.3f; the collector %s %.3f, as the mean of %d readings", cpus, c.name, got, len(readings))
+	if agree := cpus > 0.1 && math.Abs(got-cpus) < 0.03; !agree {
 		t.Error("they disagree")
 	}
 }

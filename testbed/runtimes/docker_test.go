@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"net"
 	"net/http"
 	"testing"
@@ -52,21 +51,19 @@ func TestDocker(t *testing.T) {
 		c.expect(t, want).Want(t, 2, "headroom.node.containers", byPartition, "default", byType, "cpu", "headroom.allocation.state", "unknown")
 	}
 
-	from := time.Now()
-	seconds := dockerCPUTime(t, web)
-	to := time.Now()
+	// The percentage that docker stats prints is over the guest's clock ticks, which a busy host makes it miss.
+	// So its CPU figures are taken from the samples that it reads, and their own times.
+	first := dockerStats(t, web)
+	var megabytes float64
+	_, err := fmt.Sscanf(sh(t, "docker stats --no-stream --format '{{.MemUsage}}' web"), "%fMiB", &megabytes)
+	harness.Must(t, err)
 	for _, c := range collectors {
-		c.expectCPUTime(t, web, seconds, from, to)
-		var percent, megabytes float64
-		// docker stats has a window of its own, of one second, which a stalled guest can distort.
-		until(t, "docker stats to agree on CPU", func() bool {
-			_, err := fmt.Sscanf(sh(t, "docker stats --no-stream --format '{{.CPUPerc}} {{.MemUsage}}' web"), "%f%% %fMiB", &percent, &megabytes)
-			harness.Must(t, err)
-			got := c.fresh(t).One(t, "container.cpu.usage", byID, web).Value
-			t.Logf("busy CPUs: docker stats says %.3f; the collector %s %.3f", percent/100, c.name, got)
-			return math.Abs(got-percent/100) < 0.05 && math.Abs(got-0.25) < 0.05
-		})
+		c.expectCPUTime(t, web, first.seconds, first.asked, first.answered)
 		c.expectWorkingSet(t, web, megabytes*mib)
+	}
+	last := dockerStats(t, web)
+	for _, c := range collectors {
+		c.expectCPUUsage(t, web, (last.seconds-first.seconds)/last.read.Sub(first.read).Seconds(), first.read, last.read)
 	}
 
 	restarted := time.Now()
@@ -87,7 +84,13 @@ func TestDocker(t *testing.T) {
 	}
 }
 
-func dockerCPUTime(t *testing.T, id string) float64 {
+type dockerSample struct {
+	seconds               float64
+	asked, read, answered time.Time
+}
+
+func dockerStats(t *testing.T, id string) dockerSample {
+	asked := time.Now()
 	client := http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", "/run/docker.sock")
 	}}}
@@ -95,12 +98,13 @@ func dockerCPUTime(t *testing.T, id string) float64 {
 	harness.Must(t, err)
 	defer resp.Body.Close()
 	var stats struct {
-		CPU struct {
+		Read time.Time
+		CPU  struct {
 			Usage struct {
 				Nanoseconds float64 `json:"total_usage"`
 			} `json:"cpu_usage"`
 		} `json:"cpu_stats"`
 	}
 	harness.Must(t, json.NewDecoder(resp.Body).Decode(&stats))
-	return stats.CPU.Usage.Nanoseconds / 1e9
+	return dockerSample{stats.CPU.Usage.Nanoseconds / 1e9, asked, stats.Read, time.Now()}
 }

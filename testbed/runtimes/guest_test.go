@@ -92,7 +92,7 @@ func atEnd(t *testing.T, script string, units ...string) {
 func until(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	t.Log("waiting for", what)
-	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(harness.Patience); !done(); time.Sleep(3 * time.Second) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

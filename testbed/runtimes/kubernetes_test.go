@@ -5,6 +5,7 @@ package runtimes
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,9 +69,6 @@ func testPods() []pod {
 		return podContainer{name, idle, "{}", pooled, amounts{"cpu": 0.2, "memory": 48 * mib, "gpu": 0}, amounts{"cpu": 0.2, "memory": 48 * mib}}
 	}
 	return []pod{
-		{"guaranteed", "Guaranteed", "null", db, []podContainer{
-			{"db", burn, "{limits: {cpu: 250m, memory: 128Mi, nvidia.com/gpu: 2}}", db, amounts{"cpu": 0.25, "memory": 128 * mib, "gpu": 2}, db},
-		}},
 		{"burstable", "Burstable", "null", nil, []podContainer{
 			{"app", idle, "{requests: {cpu: 250m, memory: 32Mi}, limits: {cpu: 300m, memory: 96Mi, nvidia.com/gpu.shared: 1}}",
 				amounts{"cpu": 0.3, "memory": 96 * mib}, amounts{"cpu": 0.25, "memory": 32 * mib, "gpu": 0.5}, nil},
@@ -80,6 +78,10 @@ func testPods() []pod {
 			{"job", idle, "{}", nil, amounts{"cpu": 0, "memory": 0, "gpu": 0}, amounts{"cpu": 0, "memory": 0}},
 		}},
 		{"pooled", "Guaranteed", "{requests: {cpu: 400m, memory: 96Mi}, limits: {cpu: 400m, memory: 96Mi}}", pooled, []podContainer{member("left"), member("right")}},
+		// The busy one starts last, so as not to slow the others.
+		{"guaranteed", "Guaranteed", "null", db, []podContainer{
+			{"db", burn, "{limits: {cpu: 250m, memory: 128Mi, nvidia.com/gpu: 2}}", db, amounts{"cpu": 0.25, "memory": 128 * mib, "gpu": 2}, db},
+		}},
 	}
 }
 
@@ -116,7 +118,10 @@ type runningPod struct {
 	containers   map[string]string
 }
 
-func awaitPod(t *testing.T, p pod) runningPod {
+func startPod(t *testing.T, p pod) runningPod {
+	// The kubelet ignores a file whose name starts with a dot, so it never reads half a manifest.
+	writeFile(t, "/etc/kubernetes/pods/.new", p.manifest())
+	harness.Must(t, os.Rename("/etc/kubernetes/pods/.new", "/etc/kubernetes/pods/"+p.name+".yaml"))
 	r := runningPod{containers: map[string]string{}}
 	until(t, "pod "+p.name, func() bool {
 		var list struct {
@@ -148,15 +153,12 @@ func TestKubernetes(t *testing.T) {
 		onHost(t, strings.ReplaceAll(kubernetesSettings, "ROOT", "")),
 		inContainer(t, strings.ReplaceAll(kubernetesSettings, "ROOT", "/hostfs"), ""),
 	}
-	for _, p := range testPods() {
-		writeFile(t, "/etc/kubernetes/pods/"+p.name+".yaml", p.manifest())
-	}
 
 	want := state{map[string]workload{}, amounts{"gpu-pool cpu": 1, "gpu-pool memory": 256 * mib, "gpu-pool gpu": 3}}
 	plain := state{map[string]workload{}, amounts{"default cpu": 0.65, "default memory": 224 * mib}}
 	var db string
 	for _, p := range testPods() {
-		r := awaitPod(t, p)
+		r := startPod(t, p)
 		names := func(more ...string) attrs {
 			a := attrs{"k8s.pod.name": p.name + "-node1", "k8s.namespace.name": "prod", "k8s.pod.uid": r.uid, "headroom.k8s.qos_class": p.qos, byPartition: "default"}
 			for i := 0; i < len(more); i += 2 {
