@@ -73,6 +73,12 @@ func TestDocker(t *testing.T) {
 			t.Errorf("the collector %s starts the counter at %v, after a restart at %v", c.name, p.Start, restarted)
 		}
 		c.expectOneSeries(t, want)
+		// While it restarts, the container counts once or not at all.
+		for _, batch := range c.batches {
+			if sums := batch.Select("headroom.node.allocated", byType, "cpu"); len(sums) > 0 && sums[0].Time.After(restarted) && sums.Sum() != 1.5 && sums.Sum() != 1.75 {
+				t.Errorf("during the restart, the collector %s reported:\n%s", c.name, sums)
+			}
+		}
 	}
 
 	sh(t, "docker update --cpu-quota 25000 worker; docker rm -f pinned")
