@@ -39,7 +39,7 @@ func servePodResources(t *testing.T, list func(context.Context) ([]byte, error))
 	server := grpc.NewServer()
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: "v1.PodResourcesLister", Methods: []grpc.MethodDesc{{
 		MethodName: "List",
-		Handler: func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+		Handler: func(_ any, ctx context.Context, _ func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 			encoded, err := list(ctx)
 			reply := &emptypb.Empty{}
 			reply.ProtoReflect().SetUnknown(encoded)
