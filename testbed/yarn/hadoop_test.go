@@ -72,7 +72,9 @@ func startCluster(t *testing.T, s setup) *cluster {
 		c.endpoints = append(c.endpoints, "http://"+site["yarn.resourcemanager.webapp.address"+id])
 	}
 
-	c.writeProperties("core-site.xml", "", properties{"hadoop.tmp.dir": c.dir, "ipc.client.connect.retry.interval": "100"}.with(s.core))
+	c.writeProperties("core-site.xml", "", properties{
+		"hadoop.tmp.dir": c.dir, "ipc.client.connect.retry.interval": "100", "ipc.client.rpc-timeout.ms": "300000",
+	}.with(s.core))
 	c.writeQueues(s.queues)
 	c.write("hadoop-metrics2.properties", "*.period=1\n") // also how long JMX values are cached
 	c.write("log4j.properties", "log4j.rootLogger=INFO,err\nlog4j.logger.http.requests=OFF\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n"+

@@ -78,7 +78,7 @@ public final class Driver {
   private HAServiceProtocol manager(String id) throws Exception {
     YarnConfiguration c = new YarnConfiguration(conf);
     c.set(YarnConfiguration.RM_HA_ID, id);
-    return new RMHAServiceTarget(c).getProxy(c, 120_000);
+    return new RMHAServiceTarget(c).getProxy(c, 300_000);
   }
 
   private static StateChangeRequestInfo byUser() {
