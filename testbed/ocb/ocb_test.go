@@ -1,0 +1,49 @@
+//go:build ocb
+
+// Package ocb_test builds a user's own collector, outside the checkout, as the docs say to.
+package ocb_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/otel-headroom/headroom/internal/gpu/gputest"
+	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const page = "docs/configuration.md"
+
+// run builds the documented manifest, as edited, and starts the result on a host with one container and one GPU.
+func run(t *testing.T, edit *strings.Replacer) (*harness.Collector, *harness.Sink) {
+	dir := t.TempDir()
+	harness.Must(t, os.Symlink(harness.Checkout(), filepath.Join(dir, "headroom")))
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(edit.Replace(harness.Block(t, page, "yaml", "dist:"))), 0o644))
+	build := exec.Command("sh", "-ec", harness.Block(t, page, "sh", "cmd/builder"))
+	build.Dir = dir
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	host := recording.MadeUp(t, 4)
+	host.SetGroup("docker/"+recording.ID(1), 11, 0)
+	driver := gputest.Build(t, &gputest.Host{GPUs: []*gputest.GPU{gputest.H100(0)}})
+	return harness.Scrape(t, "headroom", "collection_interval: 1s\nroot_path: "+host.Root+"\ngpu: {library_path: "+driver.Library+"}",
+		harness.Options{Binary: filepath.Join(dir, "my-collector/my-collector")})
+}
+
+func TestTheDocumentedManifest(t *testing.T) {
+	_, sink := run(t, strings.NewReplacer())
+	points := sink.Await(t, "the GPU", func(p metricstest.Points) bool { return p.Has("hw.gpu.memory.limit") })
+	points.Want(t, 11, "container.cpu.time")
+	points.Want(t, 1, "headroom.node.capacity", "headroom.resource.type", "gpu")
+}
+
+func TestWithoutCgo(t *testing.T) {
+	collector, sink := run(t, strings.NewReplacer("cgo_enabled: true", ""))
+	sink.Next(t).Want(t, 11, "container.cpu.time")
+	collector.WaitLog(t, "dist.cgo_enabled: true")
+}

@@ -1,0 +1,111 @@
+// Package project_test checks the repository itself: its imports, its vocabulary and its docs.
+package project_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const module = "github.com/otel-headroom/headroom/"
+
+// inCheckout runs a command, or an assignment and a command, at the top of the repository.
+func inCheckout(t *testing.T, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command("env", args...)
+	cmd.Dir, cmd.Stderr = harness.Checkout(), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", args, err, &stderr)
+	}
+	return string(out)
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	b, err := os.ReadFile(harness.Checkout(path))
+	harness.Must(t, err)
+	return string(b)
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	// For the packages under each path: which of ours they may link, and which others they may not.
+	rules := []struct{ from, ours, banned string }{
+		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
+		{"instrumentation/", "^semconv$", "^go.opentelemetry.io/(collector|otel/sdk)"},
+		{"internal/metricstest", "^$", "^$"},
+		{"internal/yarn/yarntest", "^internal/|^semconv$", "^$"},
+		{"internal/readertest", "^$", "^go.opentelemetry.io/collector"},
+		{"internal/cgroup", "^internal/(kernfile|measure)$", "^go.opentelemetry.io/"},
+		{"internal/host", "^internal/(kernfile|measure)$", "^go.opentelemetry.io/"},
+		{"internal/gpu", "^internal/(gpu|kernfile|measure)", "^go.opentelemetry.io/"},
+		{"internal/workload", "^internal/(cgroup|kernfile|measure)$", "^go.opentelemetry.io/"},
+		{"internal/account", "^internal/measure$|^semconv$", "^go.opentelemetry.io/collector"},
+		{"internal/", "^internal/|^semconv$", "^go.opentelemetry.io/collector/pdata"},
+		{"receiver/headroomreceiver", "^internal/|^semconv$|^receiver/headroomreceiver/", "^$"},
+		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
+		{"exporter/statusexporter", "^internal/measure$|^semconv$|^exporter/statusexporter/", "^$"},
+	}
+	listing := inCheckout(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	for line := range strings.Lines(listing) {
+		fields := strings.Fields(line)
+		from := strings.TrimPrefix(fields[0], module)
+		i := slices.IndexFunc(rules, func(r struct{ from, ours, banned string }) bool { return strings.HasPrefix(from, r.from) })
+		if i < 0 {
+			t.Errorf("no rule covers %s", from)
+			continue
+		}
+		ours, banned := regexp.MustCompile(rules[i].ours), regexp.MustCompile(rules[i].banned)
+		for _, dep := range fields[1:] {
+			if own, isOurs := strings.CutPrefix(dep, module); isOurs && !ours.MatchString(own) || !isOurs && banned.MatchString(dep) {
+				t.Errorf("%s links %s", from, dep)
+			}
+		}
+	}
+}
+
+func TestTheSDKLinksOnlyTheAPIAndBuildsEverywhere(t *testing.T) {
+	// xxhash comes with the API's attribute package, and the other three with its global provider.
+	allowed := []string{
+		"", strings.TrimSuffix(module, "/"), "golang.org/x/sys", "go.opentelemetry.io/otel", "go.opentelemetry.io/otel/metric",
+		"go.opentelemetry.io/otel/trace", "go.opentelemetry.io/otel/log", "github.com/cespare/xxhash/v2",
+		"github.com/go-logr/logr", "github.com/go-logr/stdr", "go.opentelemetry.io/auto/sdk",
+	}
+	for _, system := range []string{"linux", "darwin", "windows"} {
+		inCheckout(t, "GOOS="+system, "go", "build", "./instrumentation/...", "./semconv")
+		modules := inCheckout(t, "GOOS="+system, "go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./instrumentation/...", "./semconv")
+		for linked := range strings.FieldsSeq(modules) {
+			if !slices.Contains(allowed, linked) {
+				t.Errorf("on %s the SDK links %s", system, linked)
+			}
+		}
+	}
+}
+
+func TestTheRootModuleRequiresNoPeer(t *testing.T) {
+	for _, peer := range []string{"k8s.io/client-go", "cadvisor", "opencontainers/cgroups"} {
+		if strings.Contains(read(t, "go.mod"), peer) {
+			t.Errorf("go.mod requires %s", peer)
+		}
+	}
+}
+
+func TestManifestsNameTheVersionsThatAreBuilt(t *testing.T) {
+	manifests := read(t, "cmd/otelcol-headroom/manifest.yaml") + harness.Block(t, "docs/configuration.md", "yaml", "dist:")
+	required := read(t, "cmd/otelcol-headroom/go.mod")
+	modules := regexp.MustCompile(`gomod: (\S+ \S+)`).FindAllStringSubmatch(manifests, -1)
+	for _, m := range modules {
+		if !strings.Contains(required, "\t"+m[1]+"\n") {
+			t.Errorf("the distribution's go.mod does not require %s", m[1])
+		}
+	}
+	if len(modules) == 0 {
+		t.Error("the manifests name no module")
+	}
+}
