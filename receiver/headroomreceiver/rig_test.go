@@ -80,7 +80,7 @@ func newRig(t *testing.T, root, settings string) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := s.shutdown(context.Background()); err != nil { //nolint:usetesting // t.Context has ended by now
+		if err := s.shutdown(context.Background()); err != nil {
 			t.Error(err)
 		}
 	})

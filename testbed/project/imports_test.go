@@ -38,7 +38,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	// For the packages under each path: which of ours they may link, and which others they may not.
 	rules := []struct{ from, ours, banned string }{
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
-		{"instrumentation/", "^semconv$", "^go.opentelemetry.io/(collector|otel/sdk)"},
+		{"instrumentation", "^semconv$", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"internal/metricstest", "^$", "^$"},
 		{"internal/yarn/yarntest", "^internal/|^semconv$", "^$"},
 		{"internal/readertest", "^$", "^go.opentelemetry.io/collector"},
