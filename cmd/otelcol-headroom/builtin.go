@@ -4,7 +4,10 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"net"
 	"os"
+	"regexp"
+	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.uber.org/zap"
@@ -18,6 +21,25 @@ const (
 //go:embed default.yaml
 var defaultYAML []byte
 
+const bindHostVariable = "HEADROOM_BIND_HOST"
+
+var reference = regexp.MustCompile(`\$\{env:(\w+):-([^}]*)\}`)
+
+// settle does what the resolver would not: it takes an empty variable for an
+// unset one, as an empty host would listen everywhere, and puts an IPv6 host in brackets.
+func settle(config []byte, getenv func(string) string) []byte {
+	return reference.ReplaceAllFunc(config, func(ref []byte) []byte {
+		parts := reference.FindSubmatch(ref)
+		switch name, value := string(parts[1]), strings.TrimSpace(getenv(string(parts[1]))); {
+		case value == "":
+			return parts[2]
+		case name == bindHostVariable && strings.Contains(value, ":") && net.ParseIP(value) != nil:
+			return []byte("[" + value + "]")
+		}
+		return ref
+	})
+}
+
 // builtin serves the embedded configuration.
 type builtin struct{ log *zap.Logger }
 
@@ -30,7 +52,7 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 	if uri != defaultURI {
 		return nil, fmt.Errorf("there is no %s: the one built-in configuration is %s", uri, defaultURI)
 	}
-	retrieved, err := confmap.NewRetrievedFromYAML(defaultYAML)
+	retrieved, err := confmap.NewRetrievedFromYAML(settle(defaultYAML, os.Getenv))
 	if err != nil {
 		return nil, err
 	}

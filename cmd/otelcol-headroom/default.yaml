@@ -6,9 +6,9 @@ receivers:
   otlp:
     protocols:
       grpc:
-        endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_GRPC_PORT:-4317}
+        endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_GRPC_PORT:-4317}"
       http:
-        endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_HTTP_PORT:-4318}
+        endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_OTLP_HTTP_PORT:-4318}"
 
 processors:
   memory_limiter:
@@ -17,7 +17,7 @@ processors:
 
 exporters:
   prometheus:
-    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_PROMETHEUS_PORT:-9464}
+    endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_PROMETHEUS_PORT:-9464}"
     # A container that has ended stays in sums for this long. It must exceed every sender's interval.
     metric_expiration: 25s
     # Without these labels, all containers would merge into one series.
@@ -25,11 +25,11 @@ exporters:
       excluded: [service.name, service.namespace, service.instance.id, telemetry.*]
     without_scope_info: true
   status:
-    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_STATUS_PORT:-9465}
+    endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_STATUS_PORT:-9465}"
 
 extensions:
   health_check:
-    endpoint: ${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_HEALTH_PORT:-13133}
+    endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_HEALTH_PORT:-13133}"
 
 service:
   extensions: [health_check]

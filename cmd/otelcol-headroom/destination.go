@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
@@ -96,10 +98,30 @@ func parseHeaders(list string) (map[string]string, error) {
 
 // isSelf recognises the built-in configuration's own receiver, to which every batch would be sent round for ever.
 func (d *destination) isSelf(getenv func(string) string) bool {
-	host, port := d.url.Hostname(), d.url.Port()
-	ip := net.ParseIP(host)
-	local := host == "localhost" || host == getenv("HEADROOM_BIND_HOST") || ip.IsUnspecified() || ip.Equal(net.IPv6loopback) || ip.Equal(net.IPv4(127, 0, 0, 1))
-	return local && (port == cmp.Or(getenv("HEADROOM_OTLP_GRPC_PORT"), grpcPort) || port == cmp.Or(getenv("HEADROOM_OTLP_HTTP_PORT"), httpPort))
+	port := d.url.Port()
+	if port != cmp.Or(getenv("HEADROOM_OTLP_GRPC_PORT"), grpcPort) && port != cmp.Or(getenv("HEADROOM_OTLP_HTTP_PORT"), httpPort) {
+		return false
+	}
+	bound := strings.Trim(getenv(bindHostVariable), "[]")
+	own := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", bound}
+	if net.ParseIP(bound).IsUnspecified() {
+		own = append(own, hostAliases()...)
+	}
+	return slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, d.url.Hostname()) })
+}
+
+// hostAliases returns this host's name and addresses, as far as they are known without asking DNS.
+func hostAliases() []string {
+	name, _ := os.Hostname()
+	short, _, _ := strings.Cut(name, ".")
+	aliases := []string{name, short}
+	addrs, _ := net.InterfaceAddrs()
+	for _, addr := range addrs {
+		if network, ok := addr.(*net.IPNet); ok {
+			aliases = append(aliases, network.IP.String())
+		}
+	}
+	return aliases
 }
 
 // addedTo returns what must be merged into conf for its pipeline to export here too.

@@ -25,7 +25,7 @@ func main() {
 			ProviderFactories: []confmap.ProviderFactory{
 				envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(), confmap.NewProviderFactory(newBuiltin),
 			},
-			ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newSignpost)},
+			ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newSignpost)},
 		}},
 	})
 	// The default goes in the flag, because a lone --set would replace ResolverSettings.URIs.

@@ -77,7 +77,7 @@ func TestAHostInSeveralPartitionsCountsOnce(t *testing.T) {
 				continue
 			}
 			n := row.Containers.Or(Count{})
-			if row.Allocated.Known() == (n.GrantKnown == 0 && n.GrantUnknown > 0) {
+			if n.GrantUnknown == 0 && !row.Allocated.Known() || n.GrantUnknown > 0 && row.Allocated == measure.Some(0.0) {
 				t.Fatalf("allocated is %v for %+v", row.Allocated, n)
 			}
 			got = Count{got.GrantKnown + n.GrantKnown, got.GrantUnknown + n.GrantUnknown}

@@ -139,7 +139,10 @@ func (l *Ledger) addSums(row *Row, supply Supply) {
 	granted := p.allocated[row.Resource]
 	// Where the host has none of a resource, an unknown grant of it is no news.
 	if capacity, ok := supply.Capacity.Get(); !ok || capacity > 0 || granted.known > 0 {
-		row.Allocated = granted.of(p.containers)
+		// Known grants of nothing, such as sandboxes', say nothing of the rest.
+		if granted.total > 0 || granted.known == p.containers {
+			row.Allocated = measure.Some(granted.total)
+		}
 		row.Containers = measure.Some(Count{granted.known, p.containers - granted.known})
 	}
 	if supply.Unattributed {

@@ -178,8 +178,10 @@ type Settings struct {
 	MemoryLimit measure.Opt[measure.Bytes]
 }
 
-// Settings reads g's own settings. One that is unset, unlimited or unreadable is unknown.
+// Settings reads g's own settings. One that is unset, unlimited or unreadable is
+// unknown. After an unreadable one g.Edits changes, so that the caller asks again.
 func (t *Tree) Settings(g *Group) Settings {
+	t.problems = t.problems[:0]
 	s := Settings{
 		Shares:      t.number(g, v1CPUShares),
 		Weight:      t.number(g, v2CPUWeight),
@@ -187,6 +189,8 @@ func (t *Tree) Settings(g *Group) Settings {
 		Cpuset:      known[measure.CPUs](t.bound(g, t.pick(v1Cpuset, v2Cpuset), parseCpuset)),
 		MemoryLimit: known[measure.Bytes](t.memoryLimit(g)),
 	}
-	t.problems = t.problems[:0]
+	if len(t.problems) > 0 {
+		g.Edits++
+	}
 	return s
 }

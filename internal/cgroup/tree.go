@@ -47,7 +47,7 @@ type Tree struct {
 	root      *Group
 	groups    int
 	refreshes uint64
-	refreshed time.Time // when the last finished Refresh began
+	began     time.Time // the last Refresh
 	version   uint64
 	unlisted  []Unlisted
 
@@ -77,11 +77,12 @@ type Group struct {
 	// Edits changes when a setting may have been written: at once if the group is watched, and otherwise at its next recheck.
 	Edits uint32
 	// Settled is the caller's hint that children are unlikely to appear. Where the
-	// group is polled, they are then noticed within SettledRefreshes, not at once.
+	// group is polled, they are then noticed within settledRefreshes, not at once.
 	Settled bool
 
 	byName   map[string]*Group
-	born     uint64 // the refresh that found it
+	born     uint64    // the refresh that found it
+	listedAt time.Time // when its children were last all known
 	inodes   inodes
 	listed   inodes // what the refresh in progress has seen
 	watches  [numControllers]int32
@@ -146,6 +147,9 @@ func (t *Tree) Root() *Group { return t.root }
 
 // Version changes whenever a Refresh adds or removes a group.
 func (t *Tree) Version() uint64 { return t.version }
+
+// Polling reports whether some groups cannot be watched, for want of inotify instances or watches.
+func (t *Tree) Polling() bool { return t.watcher.exhausted }
 
 // reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
 func (h *hierarchy) reopen() (replaced bool, err error) {

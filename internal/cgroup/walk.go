@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// MaxDepth is how many levels below the root are followed.
-	MaxDepth = 64
-	// MaxGroups is how many groups a Tree follows.
-	MaxGroups = 200_000
-	// SettledRefreshes is how often a settled group that is polled is checked for its first child.
-	SettledRefreshes = 5
+	// maxDepth is how many levels below the root are followed.
+	maxDepth = 64
+	// maxGroups is how many groups a Tree follows.
+	maxGroups = 200_000
+	// settledRefreshes is how often a settled group that is polled is checked for its first child.
+	settledRefreshes = 5
 )
 
-// ErrTooLarge reports a tree past MaxDepth or MaxGroups.
+// ErrTooLarge reports a tree past maxDepth or maxGroups.
 var ErrTooLarge = errors.New("the cgroup tree is too large")
 
 // Unlisted is a group whose children could not all be listed. Those already known are kept.
@@ -32,7 +32,7 @@ type Unlisted struct {
 
 // Refresh brings the tree up to date. The result is valid until the next call.
 func (t *Tree) Refresh(host Host) []Unlisted {
-	began := time.Now()
+	t.began = time.Now()
 	t.refreshes++
 	t.unlisted = t.unlisted[:0]
 	t.fdCeiling = fdCeiling()
@@ -50,7 +50,6 @@ func (t *Tree) Refresh(host Host) []Unlisted {
 		}
 	}
 	t.walk(t.root, 0)
-	t.refreshed = began
 	return t.unlisted
 }
 
@@ -64,10 +63,14 @@ func (t *Tree) walk(g *Group, depth int) {
 		g.memo = memo{pressure: g.memo.pressure}
 		// A runtime adds its own sub-groups just after it makes the group, so a new one is always checked.
 		age := t.refreshes - g.born
-		g.relist = g.relist || !g.Settled || len(g.Children) > 0 || age <= 1 || age%SettledRefreshes == 0
+		g.relist = g.relist || !g.Settled || len(g.Children) > 0 || age <= 1 || age%settledRefreshes == 0
 	}
+	looked := g.relist || g.watched
 	if g.relist {
 		t.updateChildren(g, depth)
+	}
+	if looked && !g.relist {
+		g.listedAt = t.began
 	}
 	for _, child := range g.Children {
 		t.walk(child, depth+1)
@@ -126,11 +129,11 @@ func (t *Tree) list(g *Group, h, depth int) error {
 			child := g.byName[string(entry.name)]
 			switch {
 			case child != nil:
-			case depth >= MaxDepth:
-				return fmt.Errorf("%w: more than %d levels deep", ErrTooLarge, MaxDepth)
-			case t.groups >= MaxGroups:
+			case depth >= maxDepth:
+				return fmt.Errorf("%w: more than %d levels deep", ErrTooLarge, maxDepth)
+			case t.groups >= maxGroups:
 				if tooLarge == nil {
-					tooLarge = fmt.Errorf("%w: more than %d groups", ErrTooLarge, MaxGroups)
+					tooLarge = fmt.Errorf("%w: more than %d groups", ErrTooLarge, maxGroups)
 				}
 				continue
 			default:
@@ -143,7 +146,7 @@ func (t *Tree) list(g *Group, h, depth int) error {
 
 func (t *Tree) add(parent *Group, name string) *Group {
 	path := parent.Path + "/" + name
-	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: t.refreshed, born: t.refreshes, turn: uint8(t.version % recheckRefreshes)}
+	g := &Group{Name: path[len(path)-len(name):], Path: path, Parent: parent, NotBefore: parent.listedAt, listedAt: parent.listedAt, born: t.refreshes, turn: uint8(t.version % recheckRefreshes)}
 	if parent.byName == nil {
 		parent.byName = map[string]*Group{}
 	}
@@ -168,22 +171,29 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 		t.version++
 		return true
 	}
-	// Joining one more hierarchy is no restart, unless CPU time now comes from there.
-	replaced := false
-	for h, inode := range g.inodes {
-		replaced = replaced || (inode != 0 && inode != listed[h])
-	}
 	if h := t.indexOf[memory]; h != notMounted && g.inodes[h] != listed[h] {
 		g.retireOOMKills()
 	}
-	isNew, hadV1CPU := g.inodes == inodes{}, t.in(g, cpuacct)
+	isNew, source := g.inodes == inodes{}, t.cpuTimeSource(g)
 	g.inodes = listed
-	if replaced || !isNew && hadV1CPU != t.in(g, cpuacct) {
-		t.release(g)
+	t.release(g)
+	// Joining or leaving a hierarchy is no restart, unless CPU time comes from there.
+	if !isNew && source != t.cpuTimeSource(g) {
 		g.Incarnation++
-		g.NotBefore, g.born = t.refreshed, t.refreshes
+		g.NotBefore, g.listedAt, g.born = g.Parent.listedAt, g.Parent.listedAt, t.refreshes
 	}
 	return false
+}
+
+// cpuTimeSource identifies the directory that g's CPU time is read from. A group that has none is known by all its directories.
+func (t *Tree) cpuTimeSource(g *Group) (source inodes) {
+	for _, c := range [...]controller{cpuacct, unified} {
+		if h := t.indexOf[c]; t.in(g, c) {
+			source[h] = g.inodes[h]
+			return source
+		}
+	}
+	return g.inodes
 }
 
 // forget releases g and all below it.

@@ -15,9 +15,10 @@ import (
 // setting written, so that the others need be neither listed nor have their
 // limits read. A group that it cannot watch is polled.
 type watcher struct {
-	fd     int // -1 if inotify is not to be had
-	groups map[int32]*Group
-	budget int
+	fd        int // -1 if inotify is not to be had
+	groups    map[int32]*Group
+	budget    int
+	exhausted bool // the budget has kept a group from being watched
 }
 
 const watchedEvents = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_ONLYDIR
@@ -50,7 +51,11 @@ func (t *Tree) watch(g *Group) (known bool) {
 			continue
 		}
 		known = false
-		if !t.hierarchies[h].live || len(w.groups) >= w.budget {
+		if !t.hierarchies[h].live {
+			continue
+		}
+		if len(w.groups) >= w.budget {
+			w.exhausted = true
 			continue
 		}
 		wd, err := unix.InotifyAddWatch(w.fd, t.hierarchies[h].dir+g.Path, watchedEvents)

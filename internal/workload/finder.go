@@ -117,7 +117,7 @@ func (s *search) visit(g *cgroup.Group) {
 	inner := s.found[found:]
 	switch {
 	case c != nil && !c.yieldsTo(inner):
-		c.Scope = scopeOf(c.Runtime, g)
+		c.Scope = c.scopeOf(g)
 		// A service may yet start containers, and a Slurm job starts steps.
 		g.Settled = c.hasUniqueID()
 		s.found, s.strays = append(s.found[:found], c), s.strays[:strays]
@@ -156,14 +156,14 @@ func (c *Container) yieldsTo(inner []*Container) bool {
 	return false
 }
 
-func scopeOf(runtime Runtime, g *cgroup.Group) cgroup.Scope {
+func (c *Container) scopeOf(g *cgroup.Group) cgroup.Scope {
 	scope := cgroup.Scope{Group: g}
 	// crun keeps the processes, and sometimes the limits, one level down.
-	if len(g.Children) == 1 {
+	if len(g.Children) == 1 || c.Scope.Payload != nil || c.Runtime == Podman || c.Runtime == CRIO {
 		scope.Payload = g.Child("container")
 	}
 	// On v1, Nomad leaves the task's own cpuset empty and uses one of these.
-	if runtime == Nomad {
+	if c.Runtime == Nomad {
 		if scope.Cpuset = g.Parent.Child("reserve").Child(g.Name); scope.Cpuset == nil {
 			scope.Cpuset = g.Parent.Child("share")
 		}

@@ -30,8 +30,11 @@ type cgroupSource struct {
 	// These describe the last read.
 	containers []*container
 	complete   bool // no container can have been missed
-	overLimit  bool
-	status     sourceStatus
+	// cpuLost and memoryLost say that a broken file hides some container's use.
+	cpuLost, memoryLost bool
+	polling             bool
+	overLimit           bool
+	status              sourceStatus
 }
 
 func newCgroupSource(env *environment) (*cgroupSource, error) {
@@ -82,7 +85,7 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 	}
 	before := problems.count
 	s.discover(host, problems)
-	s.containers = s.containers[:0]
+	s.containers, s.cpuLost, s.memoryLost = s.containers[:0], false, false
 	for _, c := range s.tracked {
 		g := c.Scope.Group
 		if c.started.IsZero() || c.incarnation != g.Incarnation {
@@ -100,8 +103,12 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
-		problems.add(err)
-		s.complete = s.complete && !outOfDescriptors(err)
+		if err != nil {
+			problems.add(err)
+			s.complete = s.complete && !outOfDescriptors(err)
+			s.cpuLost = s.cpuLost || !c.stats.CPUTime.Known()
+			s.memoryLost = s.memoryLost || !c.stats.WorkingSet.Known()
+		}
 		c.advance(share, lastRead)
 		s.containers = append(s.containers, c)
 	}
@@ -121,14 +128,20 @@ func (s *cgroupSource) discover(host cgroup.Host, problems *problems) {
 	if s.finder.Update() {
 		s.track(s.finder.Containers())
 	}
-	s.complete = true
+	if s.tree.Polling() && !s.polling {
+		s.polling = true
+		s.set.Logger.Info("Some cgroups are polled, which costs more CPU", zap.String("remedy", "raise fs.inotify.max_user_watches and max_user_instances"))
+	}
+	// A collector that sees only its own container knows nothing of the host's.
+	s.complete = len(s.tracked) > 0 || s.root != "/" || s.healthy.state == sourceOK
 	for _, u := range unlisted {
 		// What lies inside a container is already in its figures.
 		if s.finder.Holder(u.Group.Path) != nil {
 			continue
 		}
 		problems.add(u.Err)
-		if u.Group == s.tree.Root() || errors.Is(u.Err, cgroup.ErrTooLarge) || outOfDescriptors(u.Err) {
+		// A service or a user may keep a directory to itself for good, which must not cost the node its sums.
+		if !isPrivate(u.Group.Path) || errors.Is(u.Err, cgroup.ErrTooLarge) || outOfDescriptors(u.Err) {
 			s.complete = false
 		}
 	}
@@ -176,5 +189,5 @@ func (s *cgroupSource) holder(path string) *container {
 
 // outOfDescriptors recognises a failure that is ours and may hit any number of containers, not one file's.
 func outOfDescriptors(err error) bool {
-	return err != nil && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }

@@ -22,31 +22,38 @@ type container struct {
 	stats   cgroup.Stats
 	used    account.Amounts // used[account.GPU] is set by gpuSource
 	cpu     account.Meter
-	totals  [len(counters{})]float64 // the last known value of each counter
+	cpuTime measure.Seconds // the last that was known
+	others  [8]rising
 }
 
-// counters are a container's cumulative readings.
-type counters [9]measure.Opt[float64]
+// rising keeps a counter from stepping back when its file starts again while
+// the container lives on, as when a controller is turned off and on.
+type rising struct{ last, carried float64 }
 
-func countersOf(s *cgroup.Stats) counters {
-	return counters{
-		account.Amount(s.CPUTime), account.Amount(s.Throttled), account.Amount(s.OOMKills),
-		account.Amount(s.CPUPressure.Some), account.Amount(s.CPUPressure.Full),
-		account.Amount(s.MemoryPressure.Some), account.Amount(s.MemoryPressure.Full),
-		account.Amount(s.IOPressure.Some), account.Amount(s.IOPressure.Full),
+func keepRising[T measure.Seconds | uint64](r *rising, counter *measure.Opt[T]) {
+	if total, ok := counter.Get(); ok {
+		if float64(total) < r.last {
+			r.carried += r.last
+		}
+		r.last, *counter = float64(total), measure.Some(total+T(r.carried))
 	}
 }
 
 // advance accounts for a new reading in c.stats. before is the time of the one it replaced.
 func (c *container) advance(share account.CPUShare, before time.Time) {
-	// A counter that fell was reset in place, which v1 allows. It needs a new start time all the same.
-	for i, counter := range countersOf(&c.stats) {
-		if total, ok := counter.Get(); ok {
-			if total < c.totals[i] {
-				c.started = before
-			}
-			c.totals[i] = total
+	s := &c.stats
+	if total, ok := s.CPUTime.Get(); ok {
+		// v1 allows a reset in place, which needs a new start time as a restart does.
+		if total < c.cpuTime {
+			c.started, c.others = before, [len(c.others)]rising{}
 		}
+		c.cpuTime = total
+	}
+	keepRising(&c.others[0], &s.OOMKills)
+	keepRising(&c.others[1], &s.Throttled)
+	for i, p := range [...]*cgroup.Pressure{&s.CPUPressure, &s.MemoryPressure, &s.IOPressure} {
+		keepRising(&c.others[2+2*i], &p.Some)
+		keepRising(&c.others[3+2*i], &p.Full)
 	}
 	c.started = notAfter(c.started, c.stats.At)
 	cpus := account.Amount(c.cpu.Advance(c.stats.CPUTime, c.stats.At))

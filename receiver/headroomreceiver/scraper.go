@@ -90,8 +90,16 @@ func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	}
 	s.gpus.emitDevices(partition)
 
+	// Use that a broken file hides must not pass for the system's.
+	busy := s.hostCPU.Advance(node.CPUTime, node.At)
+	if s.cgroups.cpuLost {
+		busy = measure.Opt[measure.CPUs]{}
+	}
+	if s.cgroups.memoryLost {
+		node.WorkingSet = measure.Opt[measure.Bytes]{}
+	}
 	var supplies account.Supplies
-	supplies[account.CPU], supplies[account.VCore] = share.Supplies(s.hostCPU.Advance(node.CPUTime, node.At))
+	supplies[account.CPU], supplies[account.VCore] = share.Supplies(busy)
 	// A rate needs two readings.
 	supplies[account.CPU].Unattributed, supplies[account.VCore].Unattributed = first, first
 	memory := account.Amount(node.Memory)

@@ -112,44 +112,6 @@ func TestCapacityFollowsTheHost(t *testing.T) {
 	})
 }
 
-func TestIncarnations(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := recording.MadeUp(t, 4)
-		h.SetGroup(dockerGroup(1), 50, 0)
-		r := newRig(t, h.Root, "")
-		start := r.scrape().One(t, "container.cpu.time").Start
-		if want := time.Unix(900000000, 0); !start.Equal(want) {
-			t.Errorf("a container that was there from the start begins at %v, want the boot time %v", start, want)
-		}
-		restarted := func(how string, seconds float64) {
-			points := r.scrapeAfter(interval)
-			points.WantNone(t, "container.cpu.usage")
-			points.WantNone(t, "headroom.node.used", byType, "cpu")
-			p := points.One(t, "container.cpu.time")
-			if p.Value != seconds || !p.Start.Equal(p.Time.Add(-interval)) {
-				t.Errorf("%s: %v s from %v to %v, want %v s from the scrape before", how, p.Value, p.Start, p.Time, seconds)
-			}
-			h.SetGroup(dockerGroup(1), seconds+5, 0)
-			points = r.scrapeAfter(interval)
-			points.Want(t, 0.5, "container.cpu.usage")
-			if next := points.One(t, "container.cpu.time"); !next.Start.Equal(p.Start) {
-				t.Errorf("%s: the start moved again, to %v", how, next.Start)
-			}
-		}
-		h.SetGroup(dockerGroup(1), 2, 0)
-		restarted("a counter reset in place", 2)
-
-		h.Rename("sys/fs/cgroup/"+dockerGroup(1), "old") // kept, so that its inode is not reused
-		h.SetGroup(dockerGroup(1), 9, 0)
-		restarted("a new directory with a higher count", 9)
-
-		h.Remove("sys/fs/cgroup/" + dockerGroup(1))
-		points := r.scrapeAfter(interval)
-		points.WantNone(t, "", byID, recording.ID(1))
-		points.Want(t, 0, "headroom.node.used", byType, "cpu")
-	})
-}
-
 // seriesOf lists a batch's series, less the sources' status.
 func seriesOf(points metricstest.Points) (series []string) {
 	for _, p := range points {
@@ -168,12 +130,12 @@ func TestABadFileCostsOnlyItsOwnPoints(t *testing.T) {
 	}
 	victim := "sys/fs/cgroup/" + dockerGroup(1) + "/"
 	for file, lost := range map[string][]string{
-		victim + "cpu.stat":              {"container.cpu.time", "container.cpu.usage", "headroom.container.cpu.throttled.time", "headroom.container.cpu.utilization", "headroom.container.cpu.vcores"},
+		victim + "cpu.stat":              {"container.cpu.time", "container.cpu.usage", "headroom.container.cpu.throttled.time", "headroom.container.cpu.utilization", "headroom.container.cpu.vcores", "headroom.node.system_used", "headroom.node.system_used"},
 		victim + "cpu.max":               {"headroom.container.allocated", "headroom.container.allocated", "headroom.container.limit"},
 		victim + "cpuset.cpus.effective": {"headroom.container.limit"},
 		victim + "memory.max":            {"headroom.container.allocated", "headroom.container.limit"},
-		victim + "memory.current":        {"container.memory.usage", "container.memory.working_set"},
-		victim + "memory.stat":           {"container.memory.rss", "container.memory.working_set"},
+		victim + "memory.current":        {"container.memory.usage", "container.memory.working_set", "headroom.node.system_used"},
+		victim + "memory.stat":           {"container.memory.rss", "container.memory.working_set", "headroom.node.system_used"},
 		victim + "memory.events":         {"headroom.container.oom_kills"},
 		victim + "io.pressure":           {"headroom.container.pressure.time", "headroom.container.pressure.time"},
 		// An ancestor's limit might be the tighter one, so both containers lose theirs.

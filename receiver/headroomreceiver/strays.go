@@ -66,7 +66,10 @@ func (w *strayWatch) check(tree *cgroup.Tree, finder *workload.Finder, log *zap.
 }
 
 func isHostsOwn(path string) bool {
-	path += "/"
-	return strings.Contains(path, ".service/") || strings.HasSuffix(path, ".slice/") ||
-		strings.HasPrefix(path, "/user.slice/") || path == "/init.scope/"
+	return isPrivate(path) || strings.HasSuffix(path, ".slice") || path == "/init.scope"
+}
+
+// isPrivate recognises a service's or a user's groups.
+func isPrivate(path string) bool {
+	return strings.Contains(path, ".service/") || strings.HasSuffix(path, ".service") || strings.HasPrefix(path, "/user.slice/")
 }

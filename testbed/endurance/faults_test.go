@@ -96,3 +96,27 @@ func TestForbiddenFiles(t *testing.T) {
 	points.Want(t, 1.5, "headroom.node.allocated", byType, "cpu")
 	points.WantNone(t, "headroom.source.status", "headroom.source.state", "failing")
 }
+
+func TestAForbiddenParent(t *testing.T) {
+	cg := harness.NewCgroups(t)
+	makeContainers(cg, 1)
+	cg.Make("system.slice/private.service/x")
+	permit := func(group string, mode os.FileMode) {
+		for _, dir := range cg.Dirs(group) {
+			harness.Must(t, os.Chmod(dir, mode))
+		}
+	}
+	permit("docker", 0o700)
+	permit("system.slice/private.service", 0o700)
+	began := time.Now()
+	_, sink := harness.Scrape(t, "headroom", settings(cg), harness.AsNobody(t))
+	sink.Fresh(t).WantNone(t, "headroom.node.used")
+
+	permit("docker", 0o755)
+	sink.Fresh(t)
+	points := sink.Next(t)
+	points.Want(t, 0, "headroom.node.used", byType, "cpu")
+	if start := points.One(t, "container.cpu.time").Start; start.After(began) {
+		t.Errorf("a container that was hidden from the start is said to have begun at %v", start)
+	}
+}

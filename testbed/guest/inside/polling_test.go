@@ -21,7 +21,8 @@ func TestChangesShowWithoutInotify(t *testing.T) {
 
 			cg := harness.NewCgroups(t)
 			cg.Make("docker")
-			_, sink := scrape(t)
+			collector, sink := scrape(t)
+			collector.WaitLog(t, "fs.inotify.max_user_watches")
 			sink.Fresh(t)
 			group := "docker/" + harness.NewID()
 			cg.Make(group)
