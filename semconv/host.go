@@ -34,6 +34,19 @@ const (
 	SourceStateKey     = attribute.Key("headroom.source.state")
 )
 
+// Values of [AllocationStateKey].
+const (
+	AllocationKnown   = "known"
+	AllocationUnknown = "unknown"
+)
+
+// Values of [SourceStateKey].
+const (
+	SourceOK          = "ok"
+	SourceUnavailable = "unavailable"
+	SourceFailing     = "failing"
+)
+
 // Node metrics, by partition and, but for OOM kills, by resource type.
 const (
 	NodeAllocatableName = "headroom.node.allocatable"

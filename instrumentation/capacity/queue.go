@@ -23,6 +23,8 @@ type Queue struct {
 	// Partitions replaces both in the partitions it names. A partition named
 	// here is reported even while it has no nodes.
 	Partitions map[string]Quota
+
+	_ struct{} // so that fields can be added
 }
 
 // Quota is a queue's entitlement in one partition.
@@ -36,6 +38,8 @@ type Quota struct {
 	// Limit is a share of the parent's limit, and cannot be a [Weight]. Unset,
 	// it is all of it.
 	Limit Share
+
+	_ struct{} // so that fields can be added
 }
 
 // Share is a part of what a queue's parent has. The zero Share is unset.
@@ -146,7 +150,7 @@ func (t *tree) add(d Queue) (*queue, error) {
 	if t.queues[d.Path] != nil {
 		return nil, errTwice
 	}
-	q := &queue{path: d.Path, fallback: Quota{d.Guarantee, d.Limit}, overrides: map[string]Quota{}}
+	q := &queue{path: d.Path, fallback: Quota{Guarantee: d.Guarantee, Limit: d.Limit}, overrides: map[string]Quota{}}
 	t.queues[q.path] = q
 	errs := []error{q.fallback.validate()}
 	for _, given := range slices.Sorted(maps.Keys(d.Partitions)) {

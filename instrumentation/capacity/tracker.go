@@ -16,6 +16,8 @@ type Node struct {
 	// Used is the node's measured load, if known. A type that is left out is
 	// unknown, not zero.
 	Used Resources
+
+	_ struct{} // so that fields can be added
 }
 
 // Allocation is resources that a queue holds on a node. It counts under the
@@ -28,6 +30,8 @@ type Allocation struct {
 	Resources   Resources
 	// Reserved marks resources that are set aside until enough are free.
 	Reserved bool
+
+	_ struct{} // so that fields can be added
 }
 
 // Request is resources that a queue is waiting for.
@@ -39,6 +43,8 @@ type Request struct {
 	// Partition is where the resources are wanted. Empty means "default".
 	Partition string
 	Resources Resources
+
+	_ struct{} // so that fields can be added
 }
 
 // State is all that a Tracker knows.
@@ -47,6 +53,8 @@ type State struct {
 	Nodes       []Node
 	Allocations []Allocation
 	Requests    []Request
+
+	_ struct{} // so that fields can be added
 }
 
 // Tracker reports one cluster. It is safe for concurrent use. A nil or zero

@@ -137,6 +137,8 @@ type Snapshot struct {
 	// Utilization is by wall time, and CPUUtilization by the CPU time of the
 	// threads given to [Monitor.LockThread].
 	Utilization, CPUUtilization Utilization
+
+	_ struct{} // so that fields can be added
 }
 
 // Snapshot reads the Monitor in process, as for a scheduler's own status page.

@@ -40,14 +40,16 @@ func (f *facts) fill(other *facts) {
 	f.Names.fill(&other.Names)
 	f.granted.fill(other.granted)
 	f.pod.fill(other.pod)
-	f.vcores = firstKnown(f.vcores, other.vcores)
-	f.shares = firstKnown(f.shares, other.shares)
-	f.gpus = firstKnown(f.gpus, other.gpus)
+	f.vcores = cmp.Or(f.vcores, other.vcores)
+	f.shares = cmp.Or(f.shares, other.shares)
+	if !f.gpus.Known() {
+		f.gpus = other.gpus
+	}
 }
 
 func (l *Limits) fill(other Limits) {
-	l.CPU = firstKnown(l.CPU, other.CPU)
-	l.Memory = firstKnown(l.Memory, other.Memory)
+	l.CPU = cmp.Or(l.CPU, other.CPU)
+	l.Memory = cmp.Or(l.Memory, other.Memory)
 }
 
 func (n *Names) fill(other *Names) {
@@ -66,13 +68,6 @@ func (n *Names) texts() []*string {
 		&n.Container, &n.Image, &n.Pod, &n.Namespace, &n.User, &n.UserID, &n.Partition, &n.Queue,
 		&n.JobID, &n.JobName, &n.ArrayID, &n.Account, &n.Task,
 	}
-}
-
-func firstKnown[T any](first, second measure.Opt[T]) measure.Opt[T] {
-	if first.Known() {
-		return first
-	}
-	return second
 }
 
 // maxText is the longest name or label value that is kept, in bytes.

@@ -97,7 +97,7 @@ func (ref gpuRef) names(gpu GPU) bool {
 	case migByGPUInstance:
 		return measure.Some(ref.number) == gpu.Minor && measure.Some(ref.instance) == gpu.GPUInstance
 	case migByProfile:
-		return ref.profile == gpu.Profile
+		return ref.profile == migProfile.FindString(gpu.Profile) // 1g.10gb+me has the size of 1g.10gb
 	}
 	return true
 }

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -33,14 +34,14 @@ func claimOf(c *Container, e *entry) claim {
 	case workload.Kubernetes:
 		return kubernetesClaim(c, f)
 	case workload.Slurm:
-		own := Limits{CPU: firstKnown(c.Cgroup.CPUSet, f.granted.CPU), Memory: firstKnown(f.granted.Memory, c.Cgroup.Own.Memory)}
+		own := Limits{CPU: cmp.Or(c.Cgroup.CPUSet, f.granted.CPU), Memory: cmp.Or(f.granted.Memory, c.Cgroup.Own.Memory)}
 		if own.Memory == measure.Some[measure.Bytes](0) {
 			// Memory is not scheduled here, and each job's limit is the whole node.
 			own.Memory = measure.Opt[measure.Bytes]{}
 		}
 		return claim{own: own}
 	case workload.YARN:
-		return claim{own: Limits{Memory: firstKnown(f.granted.Memory, c.Cgroup.Own.Memory)}}
+		return claim{own: Limits{Memory: cmp.Or(f.granted.Memory, c.Cgroup.Own.Memory)}}
 	}
 	return claim{}
 }
@@ -61,7 +62,7 @@ func kubernetesClaim(c *Container, f *facts) claim {
 	case "BestEffort":
 		return claim{own: nothing()}
 	case "Guaranteed":
-		return claim{own: Limits{CPU: firstKnown(cpu, c.Cgroup.Own.CPU), Memory: c.Cgroup.Own.Memory}, ceiling: c.Cgroup.Parent}
+		return claim{own: Limits{CPU: cmp.Or(cpu, c.Cgroup.Own.CPU), Memory: c.Cgroup.Own.Memory}, ceiling: c.Cgroup.Parent}
 	}
 	if cpu == c.Cgroup.Parent.CPU {
 		return claim{}

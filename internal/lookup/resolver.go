@@ -75,9 +75,11 @@ func start(sources []source, cfg Config) *Resolver {
 	return r
 }
 
-// Close stops all look-ups. It gives up when ctx ends, since a read from a
-// hung file system cannot be interrupted.
-func (r *Resolver) Close(ctx context.Context) error {
+// closeWait is how long Close waits for a read from a hung file system, which cannot be interrupted.
+const closeWait = time.Second
+
+// Close stops all look-ups.
+func (r *Resolver) Close(ctx context.Context) {
 	r.cancel()
 	stopped := make(chan struct{})
 	go func() {
@@ -86,9 +88,8 @@ func (r *Resolver) Close(ctx context.Context) error {
 	}()
 	select {
 	case <-stopped:
-		return nil
+	case <-time.After(closeWait):
 	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

@@ -61,11 +61,7 @@ func named(name string) *facts { return &facts{Names: Names{Container: name}} }
 
 func startFor(t testing.TB, sources ...source) *Resolver {
 	r := start(sources, Config{NameTimeout: 5 * time.Second})
-	t.Cleanup(func() {
-		if err := r.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
+	t.Cleanup(func() { r.Close(context.Background()) })
 	return r
 }
 
@@ -151,7 +147,7 @@ func TestNameTimeoutSetsTheHoldAndStretchesTheCall(t *testing.T) {
 			expect(t, r, "a", 0, want[0])
 			time.Sleep(15 * time.Second)
 			expect(t, r, "a", 0, want[1])
-			must(t, r.Close(t.Context()))
+			r.Close(t.Context())
 		})
 	}
 }
@@ -173,6 +169,18 @@ func TestSourceThatIsDownIsBackedOffAndRecovers(t *testing.T) {
 		time.Sleep(64 * time.Second)
 		expect(t, r, "a", 0, "web")
 		must(t, r.Health()[0].Err)
+	})
+}
+
+func TestFailureIsForgottenWithItsContainers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{err: errors.New("refused"), answers: map[string]*facts{"b": named("db")}}
+		r := startFor(t, f.source())
+		expect(t, r, "a", 0, "-")
+		time.Sleep(time.Minute)
+		expect(t, r, "", 0, "")
+		f.set(func() { f.err = nil })
+		expect(t, r, "b", 0, "db")
 	})
 }
 
@@ -313,9 +321,9 @@ func TestReadThatCannotBeInterruptedIsReportedAndHoldsNothingUp(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		expect(t, r, "a b", 0, "- -")
 		wantError(t, r.Health()[0].Err, "has not returned")
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		wantError(t, r.Close(ctx), "deadline exceeded")
+		began := time.Now()
+		r.Close(t.Context())
+		check(t, "time to close", time.Since(began), time.Second)
 	})
 }
 

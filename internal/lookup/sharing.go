@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"github.com/otel-headroom/headroom/internal/measure"
 	"github.com/otel-headroom/headroom/internal/workload"
 )
@@ -47,7 +48,7 @@ func (s *sharing) grant(containers []Container, entries []*entry, gpus []GPU) {
 			c.Grants.Memory = pod.memory.part(cl.own.Memory, cl.ceiling.Memory, cl.pooled)
 		}
 		if c.Identity.Runtime == workload.YARN {
-			c.Grants.VCores = firstKnown(e.merged.vcores, yarnVCores(c.Cgroup))
+			c.Grants.VCores = cmp.Or(e.merged.vcores, yarnVCores(c.Cgroup))
 		}
 		if held, ok := s.heldGPUs(e, gpus); ok {
 			var cards float64

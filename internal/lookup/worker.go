@@ -88,7 +88,8 @@ func (w *worker) drop(q *query) {
 	q.setAwaited(false)
 	delete(w.pending, q)
 	if len(w.pending) == 0 {
-		w.err = nil // with nothing left to ask, nothing else would clear it
+		// With nothing left to ask, nothing else would show that it has recovered.
+		w.err, w.failures, w.notBefore = nil, 0, 0
 	}
 }
 

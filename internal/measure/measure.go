@@ -23,7 +23,7 @@ func Share[T ~float64 | ~uint64 | ~int64](part, whole T) Opt[Ratio] {
 	return Opt[Ratio]{}
 }
 
-// Opt is a value that may be unknown. The zero Opt is unknown.
+// Opt is a value that may be unknown. The zero Opt is unknown, so cmp.Or gives the first that is known.
 type Opt[T any] struct {
 	value T
 	known bool

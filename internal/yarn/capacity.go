@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -93,10 +94,10 @@ func (s *standing) read(d *decoder, key []byte) bool {
 
 // complete takes from other what s lacks.
 func (s *standing) complete(other standing) {
-	s.usedShare = either(s.usedShare, other.usedShare)
-	s.absoluteUsedShare = either(s.absoluteUsedShare, other.absoluteUsedShare)
-	s.absoluteShare = either(s.absoluteShare, other.absoluteShare)
-	s.absoluteMaxShare = either(s.absoluteMaxShare, other.absoluteMaxShare)
+	s.usedShare = cmp.Or(s.usedShare, other.usedShare)
+	s.absoluteUsedShare = cmp.Or(s.absoluteUsedShare, other.absoluteUsedShare)
+	s.absoluteShare = cmp.Or(s.absoluteShare, other.absoluteShare)
+	s.absoluteMaxShare = cmp.Or(s.absoluteMaxShare, other.absoluteMaxShare)
 	s.guaranteed = s.guaranteed.or(other.guaranteed)
 	s.limit = s.limit.or(other.limit)
 	s.used = s.used.or(other.used)
@@ -188,11 +189,4 @@ func rootPartitions(root *queue) map[string]*Partition {
 		partitions[name] = &Partition{Capacity: s.limit, Allocated: s.used.beyond(s.reserved)}
 	}
 	return partitions
-}
-
-func either[T any](first, second measure.Opt[T]) measure.Opt[T] {
-	if first.Known() {
-		return first
-	}
-	return second
 }

@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"strings"
@@ -97,7 +98,7 @@ func (d *decoder) jmxLoad() (found load) {
 func (r *Reading) setLoad(rest, jmx load) {
 	// With the monitor off, JMX shows zeros.
 	if rest.monitored.Or(jmx.busy.Or(0) > 0 || jmx.busyMax.Or(0) > 0) {
-		r.Busy, r.BusyMax = either(jmx.busy, rest.busy), jmx.busyMax
+		r.Busy, r.BusyMax = cmp.Or(jmx.busy, rest.busy), jmx.busyMax
 	}
 	r.Backlog = map[string]int64{}
 	maps.Copy(r.Backlog, jmx.backlog)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
@@ -21,7 +22,6 @@ import (
 type Config struct {
 	scraperhelper.ControllerConfig `mapstructure:",squash"`
 	metadata.MetricsBuilderConfig  `mapstructure:",squash"`
-	LookupConfig                   `mapstructure:",squash"`
 
 	// RootPath is where the host's root directory is mounted.
 	RootPath string `mapstructure:"root_path"`
@@ -35,6 +35,21 @@ type Config struct {
 	CPU        CPUConfig        `mapstructure:"cpu"`
 	Containers ContainersConfig `mapstructure:"containers"`
 	GPU        GPUConfig        `mapstructure:"gpu"`
+
+	// The rest selects the sources of containers' names and grants. Files under
+	// the root path are always tried; a socket, server or command only if it is set
+	// here. Paths are the collector's own, not under the root path, unless said otherwise.
+
+	Kubernetes KubernetesConfig `mapstructure:"kubernetes"`
+	Docker     DockerConfig     `mapstructure:"docker"`
+	Podman     PodmanConfig     `mapstructure:"podman"`
+	Slurm      SlurmConfig      `mapstructure:"slurm"`
+	YARN       YARNConfig       `mapstructure:"yarn"`
+	Labels     LabelsConfig     `mapstructure:"labels"`
+	// PartitionFile holds the host's partition on one line. Once read, it replaces Config.Partition.
+	PartitionFile string `mapstructure:"partition_file"`
+	// NameTimeout is the longest that a new container's series wait for its names.
+	NameTimeout time.Duration `mapstructure:"name_timeout"`
 
 	_ struct{} // forces keyed literals, so that fields can be added
 }
@@ -98,7 +113,7 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("containers.limit must be at least 1, not %d", c.Containers.Limit))
 	}
 	_, err := c.Containers.compile()
-	return errors.Join(append(errs, err)...)
+	return errors.Join(append(errs, err, c.validateLookups())...)
 }
 
 func isCount(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }

@@ -26,12 +26,13 @@ func createDefaultConfig() component.Config {
 	return &Config{
 		ControllerConfig:     controller,
 		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),
-		LookupConfig:         defaultLookupConfig(),
 		RootPath:             "/",
 		Partition:            semconv.DefaultPartition,
 		CPU:                  CPUConfig{Percentage: 100},
 		Containers:           ContainersConfig{Limit: 20_000},
 		GPU:                  defaultGPUConfig(),
+		Docker:               DockerConfig{DataRoot: "/var/lib/docker"},
+		NameTimeout:          5 * time.Second,
 	}
 }
 

@@ -104,11 +104,10 @@ func (s *gpuSource) want() gpu.Want {
 	}
 }
 
-func (s *gpuSource) shutdown(ctx context.Context) error {
+func (s *gpuSource) shutdown(ctx context.Context) {
 	if s.monitor != nil {
 		s.monitor.Close(ctx)
 	}
-	return nil
 }
 
 // begin starts a reading, before the cgroups are read.

@@ -49,7 +49,7 @@ func newLookupSource(env *environment) *lookupSource {
 }
 
 func (l *lookupSource) start(ctx context.Context, _ component.Host) error {
-	cfg, err := l.cfg.load(ctx, l.root)
+	cfg, err := l.cfg.lookups(ctx, l.root)
 	if err != nil {
 		return err
 	}
@@ -66,11 +66,10 @@ func (l *lookupSource) start(ctx context.Context, _ component.Host) error {
 	return nil
 }
 
-func (l *lookupSource) shutdown(ctx context.Context) error {
-	if l.resolver == nil {
-		return nil
+func (l *lookupSource) shutdown(ctx context.Context) {
+	if l.resolver != nil {
+		l.resolver.Close(ctx)
 	}
-	return l.resolver.Close(ctx)
 }
 
 // statuses also logs each source once when it starts to fail.

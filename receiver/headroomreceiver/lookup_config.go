@@ -15,28 +15,10 @@ import (
 	"github.com/otel-headroom/headroom/internal/lookup"
 )
 
-// LookupConfig selects the sources of containers' names and grants. Files under
-// the root path are always tried; a socket, server or command only if it is set
-// here. Paths are the collector's own, not under the root path, unless said otherwise.
-type LookupConfig struct {
-	Kubernetes KubernetesConfig `mapstructure:"kubernetes"`
-	Docker     DockerConfig     `mapstructure:"docker"`
-	Podman     PodmanConfig     `mapstructure:"podman"`
-	Slurm      SlurmConfig      `mapstructure:"slurm"`
-	YARN       YARNConfig       `mapstructure:"yarn"`
-	Labels     LabelsConfig     `mapstructure:"labels"`
-	// PartitionFile holds the host's partition on one line. Once read, it replaces Config.Partition.
-	PartitionFile string `mapstructure:"partition_file"`
-	// NameTimeout is the longest that a new container's series wait for its names.
-	NameTimeout time.Duration `mapstructure:"name_timeout"`
-
-	_ struct{}
-}
-
 // KubernetesConfig says how to reach the node's kubelet.
 type KubernetesConfig struct {
 	// Kubelet gives exact requests and pod labels.
-	Kubelet ServerConfig `mapstructure:"kubelet"`
+	Kubelet EndpointConfig `mapstructure:"kubelet"`
 	// PodResourcesSocket gives GPU grants.
 	PodResourcesSocket string `mapstructure:"pod_resources_socket"`
 
@@ -73,13 +55,13 @@ type SlurmConfig struct {
 
 // YARNConfig says how to reach the host's NodeManager.
 type YARNConfig struct {
-	NodeManager ServerConfig `mapstructure:"node_manager"`
+	NodeManager EndpointConfig `mapstructure:"node_manager"`
 
 	_ struct{}
 }
 
-// ServerConfig says how to reach an HTTP server on this host.
-type ServerConfig struct {
+// EndpointConfig says how to reach an HTTP server on this host.
+type EndpointConfig struct {
 	// Endpoint is the server's URL.
 	Endpoint string `mapstructure:"endpoint"`
 	// TokenFile holds a bearer token, and is read for each request.
@@ -100,12 +82,8 @@ type LabelsConfig struct {
 	_ struct{}
 }
 
-func defaultLookupConfig() LookupConfig {
-	return LookupConfig{Docker: DockerConfig{DataRoot: "/var/lib/docker"}, NameTimeout: 5 * time.Second}
-}
-
-// Validate reports every wrong setting. A source that is absent is none: it may start later.
-func (c *LookupConfig) Validate() error {
+// validateLookups reports every wrong setting. A source that is absent is none: it may start later.
+func (c *Config) validateLookups() error {
 	errs := []error{c.Kubernetes.Kubelet.check("kubernetes.kubelet"), c.YARN.NodeManager.check("yarn.node_manager")}
 	for _, setting := range [][2]string{
 		{"kubernetes.pod_resources_socket", c.Kubernetes.PodResourcesSocket}, {"docker.socket", c.Docker.Socket},
@@ -131,7 +109,7 @@ func (c *LookupConfig) Validate() error {
 	return errors.Join(errs...)
 }
 
-func (c *ServerConfig) check(key string) error {
+func (c *EndpointConfig) check(key string) error {
 	if c.Endpoint == "" && c.TokenFile == "" {
 		return nil
 	}
@@ -145,7 +123,7 @@ func (c *ServerConfig) check(key string) error {
 	return nil
 }
 
-func (c *ServerConfig) load(ctx context.Context, key string) (lookup.Endpoint, error) {
+func (c *EndpointConfig) load(ctx context.Context, key string) (lookup.Endpoint, error) {
 	if c.Endpoint == "" {
 		return lookup.Endpoint{}, nil
 	}
@@ -156,7 +134,7 @@ func (c *ServerConfig) load(ctx context.Context, key string) (lookup.Endpoint, e
 	return lookup.Endpoint{URL: c.Endpoint, TokenFile: c.TokenFile, TLS: tls}, nil
 }
 
-func (c *LookupConfig) load(ctx context.Context, root string) (lookup.Config, error) {
+func (c *Config) lookups(ctx context.Context, root string) (lookup.Config, error) {
 	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
 	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
 	return lookup.Config{

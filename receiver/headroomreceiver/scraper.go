@@ -2,7 +2,6 @@ package headroomreceiver
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -61,7 +60,9 @@ func (s *hostScraper) start(ctx context.Context, h component.Host) error {
 
 func (s *hostScraper) shutdown(ctx context.Context) error {
 	s.cgroups.close()
-	return errors.Join(s.gpus.shutdown(ctx), s.lookups.shutdown(ctx))
+	s.gpus.shutdown(ctx)
+	s.lookups.shutdown(ctx)
+	return nil
 }
 
 func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {

@@ -110,7 +110,7 @@ func (n *node) addTo(r *Resource, partition string) {
 	}
 	add(&r.Allocated, latest.NodeAllocated)
 	add(&r.Used, latest.NodeUsed)
-	if ungranted := n.Series.Value(latest.NodeContainers, partition, resource, "unknown").Or(0); ungranted > 0 {
+	if ungranted := n.Series.Value(latest.NodeContainers, partition, resource, semconv.AllocationUnknown).Or(0); ungranted > 0 {
 		r.Ungranted += int(min(ungranted, 1e9))
 		r.Allocated.AtLeast = true
 	}
@@ -131,7 +131,7 @@ func (n *node) total(resource string) Resource {
 // containers counts by the node's own figure, which includes those that are not reported one by one.
 func (n *node) containers() (total reading) {
 	for partition := range n.reported {
-		known, unknown := n.Series.Value(latest.NodeContainers, partition, cpu, "known"), n.Series.Value(latest.NodeContainers, partition, cpu, "unknown")
+		known, unknown := n.Series.Value(latest.NodeContainers, partition, cpu, semconv.AllocationKnown), n.Series.Value(latest.NodeContainers, partition, cpu, semconv.AllocationUnknown)
 		if known.Known() && unknown.Known() {
 			total = measure.Some(total.Or(0) + known.Or(0) + unknown.Or(0))
 		}

@@ -7,9 +7,10 @@ import (
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/semconv"
 )
 
-const failing = "failing"
+const failing = semconv.SourceFailing
 
 // Source is one source of readings, on all the hosts where it is in the same state.
 type Source struct {
@@ -39,7 +40,7 @@ func sources(hosts []*node, rows int) List[Source] {
 		list = append(list, *s)
 	}
 	return listOf(list, rows, func(a, b Source) int {
-		return cmp.Or(leading(a.State, b.State, failing, "unavailable"), natural(a.Name, b.Name), natural(a.Remedy, b.Remedy))
+		return cmp.Or(leading(a.State, b.State, failing, semconv.SourceUnavailable), natural(a.Name, b.Name), natural(a.Remedy, b.Remedy))
 	}, nil)
 }
 
