@@ -208,7 +208,7 @@ func scrapeReceiver(s subject) (pass, error) {
 	})
 	factory := headroomreceiver.NewFactory()
 	cfg := factory.CreateDefaultConfig().(*headroomreceiver.Config)
-	cfg.RootPath, cfg.InitialDelay, cfg.CollectionInterval, cfg.Timeout = s.Root, 0, time.Second, 0
+	cfg.RootPath, cfg.InitialDelay, cfg.CollectionInterval = s.Root, 0, time.Second
 	r, err := factory.CreateMetrics(context.Background(), receivertest.NewNopSettings(factory.Type()), cfg, encode)
 	if err == nil {
 		err = r.Start(context.Background(), componenttest.NewNopHost())
