@@ -16,7 +16,6 @@ require (
 
 require (
 	github.com/chromedp/cdproto v0.161.4
-	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/mod v0.42.0
 )
 

@@ -49,9 +49,9 @@ func TestSeriesOutlastTheSlowestReceiver(t *testing.T) {
 	for addition, want := range map[string]string{
 		"{}":                      "25s",
 		"receivers: {yarn/a: {}}": "45s",
-		"receivers: {yarn: {collection_interval: 5s}}":                              "25s",
-		`receivers: {headroom: {collection_interval: "${env:INTERVAL}"}}`:           "3m0s",
-		"{receivers: {yarn: {}}, exporters: {prometheus: {metric_expiration: 5s}}}": "5s",
+		"receivers: {yarn: {collection_interval: 5s}}":                                   "25s",
+		`receivers: {headroom: {collection_interval: "${env:INTERVAL}"}}`:                "3m0s",
+		"{receivers: {yarn: {}}, exporters: {prometheus_lite: {metric_expiration: 5s}}}": "5s",
 	} {
 		if got := resolve(t, addition).Get(expiryKey); got != want {
 			t.Errorf("%s gives %v, want %s", addition, got, want)

@@ -16,14 +16,10 @@ processors:
     limit_mib: ${env:HEADROOM_MEMORY_LIMIT_MIB:-1024}
 
 exporters:
-  prometheus:
+  prometheus_lite:
     endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_PROMETHEUS_PORT:-9464}"
     # A container that has ended stays in sums for this long. It must exceed every sender's interval.
     metric_expiration: 25s
-    # Without these labels, all containers would merge into one series.
-    resource_constant_labels:
-      excluded: [service.name, service.namespace, service.instance.id, telemetry.*]
-    without_scope_info: true
   status:
     endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_STATUS_PORT:-9465}"
 
@@ -37,7 +33,7 @@ service:
     metrics:
       receivers: [headroom, otlp]
       processors: [memory_limiter]
-      exporters: [prometheus, status]
+      exporters: [prometheus_lite, status]
   telemetry:
     logs:
       disable_caller: true

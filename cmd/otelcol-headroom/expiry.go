@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	expiryKey     = "exporters::prometheus::metric_expiration"
+	expiryKey     = "exporters::prometheus_lite::metric_expiration"
 	builtinExpiry = 25 * time.Second
 	yarnInterval  = 30 * time.Second // that receiver's default
 )

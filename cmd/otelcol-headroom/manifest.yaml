@@ -22,6 +22,9 @@ exporters:
   - gomod: github.com/otel-headroom/headroom v0.0.0
     import: github.com/otel-headroom/headroom/exporter/statusexporter
     name: statusexporter
+  - gomod: github.com/otel-headroom/headroom v0.0.0
+    import: github.com/otel-headroom/headroom/exporter/prometheusliteexporter
+    name: prometheusliteexporter
   - gomod: go.opentelemetry.io/collector/exporter/debugexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0

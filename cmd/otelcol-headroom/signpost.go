@@ -18,6 +18,7 @@ func newSignpost(set confmap.ConverterSettings) confmap.Converter { return signp
 func (s signpost) Convert(_ context.Context, conf *confmap.Conf) error {
 	for _, sign := range []struct{ key, message, format string }{
 		{"exporters::status::endpoint", "Status page", "http://%s/"},
+		{"exporters::prometheus_lite::endpoint", "Prometheus metrics", "http://%s/metrics"},
 		{"exporters::prometheus::endpoint", "Prometheus metrics", "http://%s/metrics"},
 		{"exporters::otlp_grpc::endpoint", "Exporting over OTLP gRPC", "%s"},
 		{"exporters::otlp_http::metrics_endpoint", "Exporting over OTLP HTTP", "%s"},

@@ -3,12 +3,11 @@ package statusexporter
 import (
 	"errors"
 	"fmt"
-	"net"
-	"strconv"
 	"time"
 
 	"go.opentelemetry.io/collector/config/confighttp"
-	"go.opentelemetry.io/collector/config/confignet"
+
+	"github.com/otel-headroom/headroom/internal/httpserver"
 )
 
 // Config holds the exporter's settings.
@@ -25,10 +24,7 @@ type Config struct {
 
 // Validate reports every wrong setting.
 func (c *Config) Validate() error {
-	var errs []error
-	if addr := c.ServerConfig.NetAddr; addr.Transport != confignet.TransportTypeUnix && !isHostPort(addr.Endpoint) {
-		errs = append(errs, fmt.Errorf("endpoint is %q, want host:port", addr.Endpoint))
-	}
+	errs := []error{httpserver.Validate(&c.ServerConfig)}
 	if c.StaleAfter != 0 && c.StaleAfter < time.Second {
 		errs = append(errs, fmt.Errorf("stale_after is %v, want 1s or more, or 0 to follow each sender's interval", c.StaleAfter))
 	}
@@ -36,12 +32,4 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("max_series is %d, want 1 or more", c.MaxSeries))
 	}
 	return errors.Join(errs...)
-}
-
-func isHostPort(endpoint string) bool {
-	_, port, err := net.SplitHostPort(endpoint)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
-	}
-	return err == nil
 }

@@ -60,7 +60,7 @@ func TestServesWhileItConsumes(t *testing.T) {
 		return e, e.Start(t.Context(), componenttest.NewNopHost())
 	}
 	_, err = start()
-	require.ErrorContains(t, err, "serving the status page: listen tcp "+taken.Addr().String())
+	require.ErrorContains(t, err, "listen tcp "+taken.Addr().String())
 	require.NoError(t, taken.Close())
 	e, err := start()
 	require.NoError(t, err)

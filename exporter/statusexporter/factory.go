@@ -9,6 +9,8 @@ import (
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/metadata"
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/page"
+	"github.com/otel-headroom/headroom/internal/httpserver"
 )
 
 // NewFactory returns the factory of the status exporter.
@@ -24,5 +26,7 @@ func createDefaultConfig() component.Config {
 
 func createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	cfg := config.(*Config)
-	return &statusExporter{cfg: cfg, set: set, store: latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)}, nil
+	store := latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)
+	server := &httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: page.NewHandler(store, set.BuildInfo.Version)}
+	return &statusExporter{server, store}, nil
 }

@@ -42,7 +42,7 @@ func startDefault(t *testing.T, cg *harness.Cgroups) *harness.Collector {
 		Env: []string{"HEADROOM_ROOT_PATH=" + cg.Root(), "GODEBUG=gctrace=1", "GOGC=25"},
 		Args: []string{
 			"--set=receivers.headroom.collection_interval=100ms", "--set=receivers.headroom.initial_delay=0s",
-			"--set=exporters.prometheus.metric_expiration=2s", "--set=exporters.status.stale_after=2s",
+			"--set=exporters.prometheus_lite.metric_expiration=2s", "--set=exporters.status.stale_after=2s",
 		},
 	})
 	c.WaitReady(t)

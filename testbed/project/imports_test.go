@@ -39,6 +39,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	rules := []struct{ from, ours, banned string }{
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"instrumentation", "^semconv$", "^go.opentelemetry.io/(collector|otel/sdk)"},
+		{"internal/httpserver", "^$", "^$"},
 		{"internal/metricstest", "^$", "^$"},
 		{"internal/yarn/yarntest", "^internal/|^semconv$", "^$"},
 		{"internal/readertest", "^$", "^go.opentelemetry.io/collector"},
@@ -50,7 +51,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/", "^internal/|^semconv$", "^go.opentelemetry.io/collector/pdata"},
 		{"receiver/headroomreceiver", "^internal/|^semconv$|^receiver/headroomreceiver/", "^$"},
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
-		{"exporter/statusexporter", "^internal/measure$|^semconv$|^exporter/statusexporter/", "^$"},
+		{"exporter/statusexporter", "^internal/(measure|httpserver)$|^semconv$|^exporter/statusexporter/", "^$"},
+		{"exporter/prometheusliteexporter", "^internal/httpserver$|^exporter/prometheusliteexporter/", "^$"},
 	}
 	listing := inCheckout(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
 	for line := range strings.Lines(listing) {

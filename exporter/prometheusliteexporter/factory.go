@@ -1,0 +1,40 @@
+package prometheusliteexporter
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/klauspost/compress/gzhttp"
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/config/confighttp"
+	"go.opentelemetry.io/collector/exporter"
+
+	"github.com/otel-headroom/headroom/exporter/prometheusliteexporter/internal/metadata"
+	"github.com/otel-headroom/headroom/internal/httpserver"
+)
+
+// NewFactory returns the factory of the prometheus_lite exporter.
+func NewFactory() exporter.Factory {
+	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithMetrics(createMetrics, metadata.MetricsStability))
+}
+
+func createDefaultConfig() component.Config {
+	server := confighttp.NewDefaultServerConfig()
+	server.NetAddr.Endpoint = "localhost:9464"
+	return &Config{ServerConfig: server, MetricExpiration: 25 * time.Second}
+}
+
+func createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+	cfg := config.(*Config)
+	compressed, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(1))
+	if err != nil {
+		return nil, err
+	}
+	s, mux := newStore(cfg.MetricExpiration, set.Logger), http.NewServeMux()
+	mux.Handle("/metrics", compressed(s))
+	return struct {
+		*httpserver.Server
+		*store
+	}{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: mux}, s}, nil
+}

@@ -1,0 +1,103 @@
+package prometheusliteexporter
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+)
+
+// The distribution's tests compare this exporter with contrib's. These cover time, and where the two differ.
+
+// batch makes a batch of metrics, in OTLP's JSON, from a host named h.
+func batch(t *testing.T, metrics string) pmetric.Metrics {
+	md, err := (&pmetric.JSONUnmarshaler{}).UnmarshalMetrics([]byte(`{"resourceMetrics": [{
+		"resource": {"attributes": [{"key": "host.name", "value": {"stringValue": "h"}}]}, "scopeMetrics": [{"metrics": [` + metrics + `]}]}]}`))
+	require.NoError(t, err)
+	return md
+}
+
+// samplesAfter gives a store some metrics, and returns what it then serves, without comments.
+func samplesAfter(t *testing.T, s *store, metrics string) (samples []string) {
+	require.NoError(t, s.ConsumeMetrics(t.Context(), batch(t, metrics)))
+	var text strings.Builder
+	require.NoError(t, s.write(&text))
+	for line := range strings.Lines(text.String()) {
+		if line[0] != '#' {
+			samples = append(samples, strings.TrimSpace(line))
+		}
+	}
+	return samples
+}
+
+func gaugeAt(at, value int, rest string) string {
+	return fmt.Sprintf(`{"name": "g", "gauge": {"dataPoints": [{"timeUnixNano": %d, "asInt": %d %s}]}}`, at, value, rest)
+}
+
+func TestTheLatestPointIsServedUntilItExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(25*time.Second, zap.NewNop())
+		seven := []string{`g{host_name="h"} 7`}
+		assert.Equal(t, seven, samplesAfter(t, s, gaugeAt(20, 7, "")))
+		time.Sleep(25 * time.Second)
+		assert.Equal(t, seven, samplesAfter(t, s, gaugeAt(10, 6, "")), "an older point")
+		time.Sleep(time.Second)
+		assert.Empty(t, samplesAfter(t, s, ""))
+		assert.Empty(t, s.families)
+		assert.Equal(t, seven, samplesAfter(t, s, gaugeAt(5, 7, "")), "after the sender's clock was set back")
+		assert.Empty(t, samplesAfter(t, s, gaugeAt(30, 0, `, "flags": 1`)), "a point that marks the end")
+	})
+}
+
+func TestDeltasAreAddedUpOnce(t *testing.T) {
+	s := newStore(time.Hour, zap.NewNop())
+	deltas := func(at, bound int) string {
+		return fmt.Sprintf(`{"name": "c", "sum": {"isMonotonic": true, "aggregationTemporality": 1, "dataPoints": [{"timeUnixNano": %[1]d, "asInt": 5}]}},
+			{"name": "d", "histogram": {"aggregationTemporality": 1, "dataPoints": [
+				{"timeUnixNano": %[1]d, "count": 3, "sum": 4, "explicitBounds": [%d], "bucketCounts": [1, 2]}]}}`, at, bound)
+	}
+	samplesAfter(t, s, deltas(10, 1))
+	samplesAfter(t, s, deltas(20, 1))
+	assert.Equal(t, []string{
+		`c_total{host_name="h"} 10`, `d_bucket{host_name="h",le="1"} 2`, `d_bucket{host_name="h",le="+Inf"} 6`, `d_sum{host_name="h"} 8`, `d_count{host_name="h"} 6`,
+	}, samplesAfter(t, s, deltas(20, 1)))
+	assert.Contains(t, samplesAfter(t, s, deltas(30, 2)), `d_count{host_name="h"} 3`, "new bounds")
+}
+
+func TestNoAttributeCanSpoilThePage(t *testing.T) {
+	var attributes []string
+	for _, key := range []string{"a_b", "a.b", "__name__", "", "host.name"} {
+		attributes = append(attributes, fmt.Sprintf(`{"key": %q, "value": {"stringValue": "%s\"\n"}}`, key, key))
+	}
+	assert.Equal(t, []string{`g{a_b="a.b\"\n;a_b\"\n",host_name="host.name\"\n",key__name__="__name__\"\n"} 1`},
+		samplesAfter(t, newStore(time.Hour, zap.NewNop()), gaugeAt(1, 1, `, "attributes": [`+strings.Join(attributes, ",")+`]`)))
+}
+
+func TestWhatCannotBeServedIsLoggedOnceAndCostsNothingElse(t *testing.T) {
+	core, logs := observer.New(zap.WarnLevel)
+	s := newStore(time.Hour, zap.New(core))
+	for range 2 {
+		assert.Equal(t, []string{`g{host_name="h"} 1`}, samplesAfter(t, s, gaugeAt(1, 1, "")+`,
+			{"name": "g", "summary": {"dataPoints": [{}]}}, {"name": "", "gauge": {"dataPoints": [{}]}},
+			{"name": "level", "sum": {"aggregationTemporality": 1, "dataPoints": [{}]}}`))
+	}
+	assert.Equal(t, 3, logs.Len())
+}
+
+func TestAKnownSeriesAllocatesNothing(t *testing.T) {
+	s, md := newStore(time.Hour, zap.NewNop()), batch(t, gaugeAt(1, 1, `, "attributes": [{"key": "a", "value": {"stringValue": "b"}}]`))
+	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = s.ConsumeMetrics(t.Context(), md) }))
+}
+
+func TestWrongSettingsAreNamed(t *testing.T) {
+	err := (&Config{}).Validate()
+	assert.ErrorContains(t, err, "endpoint")
+	assert.ErrorContains(t, err, "metric_expiration")
+}
