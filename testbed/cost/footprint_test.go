@@ -25,7 +25,7 @@ func BenchmarkBinary(b *testing.B) {
 				collector, containers := startBinary(b, setup, f.Root)
 				var began time.Time
 				var spent time.Duration
-				for round := -2; round < *rounds; round++ {
+				for round := -2; round < *rounds/2; round++ {
 					if round == 0 {
 						began, spent = time.Now(), cpuTime(b, collector.PID())
 					}

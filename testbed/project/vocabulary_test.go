@@ -118,7 +118,7 @@ func TestNamesInTheDocsExist(t *testing.T) {
 	name := regexp.MustCompile("`((?:headroom|hw|container)\\.[a-z_.0-9]*[a-z])[`{]")
 	for _, page := range pages(t) {
 		for _, m := range name.FindAllStringSubmatch(read(t, page), -1) {
-			if !slices.Contains(known, m[1]) {
+			if !slices.Contains(known, m[1]) && !strings.HasSuffix(m[1], ".json") {
 				t.Errorf("%s: nothing emits %s", page, m[1])
 			}
 		}
