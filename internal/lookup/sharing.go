@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"cmp"
+
 	"github.com/otel-headroom/headroom/internal/measure"
 	"github.com/otel-headroom/headroom/internal/workload"
 )

@@ -1,4 +1,4 @@
-// Package metadata builds the receiver's points. All of it but this file is generated from metadata.yaml.
+// Package metadata builds the receiver's points. mdatagen writes all of it but this file.
 package metadata
 
 import (
