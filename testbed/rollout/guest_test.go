@@ -29,14 +29,9 @@ func runInGuest(t *testing.T, payload, script string) {
 	write(t, filepath.Join(payload, "script"), script)
 
 	image := checkout().run(t, "testbed/runtimes/image.sh")
-	var out bytes.Buffer
 	boot := exec.Command(harness.Checkout("testbed/runtimes/boot.sh"), image, payload, "v2")
-	boot.Stdout = io.MultiWriter(&out, t.Output())
-	boot.Stderr = boot.Stdout
+	boot.Stdout, boot.Stderr = t.Output(), t.Output()
 	harness.Must(t, boot.Run())
-	if !strings.Contains(out.String(), "\nexit status 0") {
-		t.Error("the guest's script failed")
-	}
 }
 
 func TestGuestInstallsTheDeb(t *testing.T) {

@@ -21,13 +21,14 @@ systemd-analyze verify $unit.service
 report=$(systemd-analyze security --threshold=25 $unit.service)
 tail -n 1 <<<"$report"
 
-step "it measures a container"
-busybox_root /tmp/image
-tar -cC /tmp/image . | podman import -q - localhost/bb
-id=$(podman run -d --name web --pull never --network none --cpus 0.5 --memory 64m localhost/bb sleep 9999)
-serves "headroom_container_limit.*container_id=\"$id\".*\"cpu\".* 0.5$"
-serves "container_memory_working_set_bytes.*container_id=\"$id\".*container_name=\"web\""
-equal "$(metrics | grep -c container_image_name)" 0
+step "it measures a cgroup like Docker's, whose name only root may read"
+id=$(printf %064d 7)
+install -dm700 /var/lib/docker/containers
+mkdir "/var/lib/docker/containers/$id"
+echo '{"Name": "/web"}' >"/var/lib/docker/containers/$id/config.v2.json"
+systemd-run -q --scope -u "docker-$id" -p CPUQuota=50% sleep infinity &
+serves "headroom_container_limit.*container_id=\"$id\",container_runtime_name=.*\"cpu\".* 0.5$"
+serves "container_memory_working_set_bytes.container_id=\"$id\",container_runtime_name="
 
 step "a wrong configuration is not reloaded, and a right one is"
 before=$(pid)
@@ -52,7 +53,7 @@ serves 'headroom_node_capacity.headroom_partition="reloaded"'
 
 step "it loads a driver, and the drop-in gives what only root's files hold"
 serves 'hw_gpu_utilization_ratio.*task="general".* 0.4$'
-serves "container_cpu_time_seconds_total.*container_image_name=\"localhost/bb"
+serves "container_cpu_time_seconds_total.*container_name=\"web\""
 
 step "it comes back after a crash"
 before=$(pid)

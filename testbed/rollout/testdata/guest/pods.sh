@@ -4,7 +4,8 @@ logs() { journalctl -n 25 -o cat -u kubelet | cut -c1-400; tail -n 15 /var/log/c
 pods=/etc/kubernetes/pods
 
 step "the Dockerfile makes an image, from stand-ins for its two bases"
-busybox_root /tmp/base
+install -D /usr/bin/busybox -t /tmp/base/bin
+for applet in sh sleep; do ln -s busybox /tmp/base/bin/$applet; done
 for library in $(ldd /payload/otelcol-headroom | grep -o '/[^ ]*'); do install -D "$library" "/tmp/base$library"; done
 tar -cC /tmp/base . | podman import -q --change 'CMD ["/bin/sleep", "9999"]' - localhost/base
 echo '#!/bin/sh' | tee /tmp/base/bin/go >/tmp/base/bin/make
