@@ -48,8 +48,8 @@ echo "LD_LIBRARY_PATH=/var/lib/$unit/driver" >>/etc/otelcol-headroom/environment
 modprobe tun
 printf '[Service]\nExecStartPre=/bin/sh -c "exec 3<>/dev/net/tun"\n' >$drop_in/device.conf
 dpkg -i /payload/new.deb
-equal "$("/proc/$(pid)/exe" --version)" "otelcol-headroom version v1.2.0"
 serves 'headroom_node_capacity.headroom_partition="reloaded"'
+equal "$("/proc/$(pid)/exe" --version)" "otelcol-headroom version v1.2.0"
 
 step "it loads a driver, and the drop-in gives what only root's files hold"
 serves 'hw_gpu_utilization_ratio.*task="general".* 0.4$'
@@ -75,5 +75,6 @@ rm -r $drop_in
 chmod 751 /usr/share
 tar -xf /payload/new.tar.gz -C / --strip-components=1 --no-overwrite-dir --keep-directory-symlink
 equal "$(stat -c %a /usr/share)" 751
-systemd-sysusers && systemctl enable --now $unit
+systemd-sysusers
+systemctl enable --now $unit
 serves 'headroom_node_capacity.headroom_partition="default"'
