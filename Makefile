@@ -7,7 +7,10 @@ TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
 TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout
 
-each = for m in $(MODULES); do [ ! -d $$m ] || (cd $$m && $(1)) || exit 1; done
+# NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+
+each = for m in $(or $(2),$(MODULES)); do (cd $$m && $(1)) || exit 1; done
 suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(TESTFLAGS) ./$(1)/...
 
 .DEFAULT_GOAL := help
@@ -17,10 +20,10 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/otelcol-headroom
-	go build -C cmd/otelcol-headroom -ldflags '-s -w -X main.version=$(VERSION)' -o ../../bin/otelcol-headroom .
+	go build -C cmd/otelcol-headroom -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o ../../bin/otelcol-headroom .
 
 example: ## Build bin/example-scheduler
-	go build -C examples -o ../bin/example-scheduler ./scheduler
+	go build -C examples -trimpath -o ../bin/example-scheduler ./scheduler
 
 run: build ## Report this host on localhost
 	bin/otelcol-headroom
@@ -29,7 +32,8 @@ demo: build example ## Run the example scheduler beside the collector
 	examples/demo.sh
 
 test: build ## Run the tests that need only Go and gcc
-	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...)
+	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...,. examples testbed)
+	go test -C cmd/otelcol-headroom -trimpath -count=1 $(TESTFLAGS) ./...
 
 test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
 	$(call suite,guest)
@@ -75,19 +79,20 @@ package: ## Write tarballs, .deb and .rpm packages to dist
 apidiff: ## Compare the exported API with a commit's: make apidiff BASE=COMMIT
 	tools/apidiff.sh $(BASE)
 
+# With -trimpath, lint reuses what `make build` has compiled.
+lint: export GOFLAGS += -trimpath
 lint: ## Run go vet and golangci-lint on all code
 	$(call each,go vet -tags $(TAGS) ./... && $(GOLANGCI_LINT) run --build-tags $(TAGS) ./...)
 
 generate: ## Regenerate code from the metadata.yaml files and the ocb manifest
-	go generate ./...
+	GOFLAGS=-trimpath go generate ./...
 	mkdir -p bin
-	cd cmd/otelcol-headroom && go tool -modfile=../../tools/go.mod builder --config manifest.yaml --skip-compilation --skip-get-modules
+	cd cmd/otelcol-headroom && GOFLAGS=-trimpath go tool -modfile=../../tools/go.mod builder --config manifest.yaml --skip-compilation --skip-get-modules
 	gofmt bin/ocb/components.go >cmd/otelcol-headroom/components.go
 	rm -r bin/ocb
 
 tidy: ## Tidy every go.mod
-	$(call each,go mod tidy)
-	cd tools && go mod tidy
+	$(call each,go mod tidy,$(MODULES) tools)
 
 clean: ## Remove what was built
 	rm -rf bin dist

@@ -44,7 +44,7 @@ for build in "${builds[@]}"; do
 		cgo=0 ARCH=${build#static-} NAME=otelcol-headroom-static OTHER_NAME=otelcol-headroom
 		ABOUT_GPUS="This build is statically linked, and cannot read GPUs."
 	fi
-	CGO_ENABLED=$cgo GOOS=linux GOARCH=$ARCH go build -C cmd/otelcol-headroom -ldflags "-s -w -X main.version=$VERSION" -o "$binary" .
+	CGO_ENABLED=$cgo GOOS=linux GOARCH=$ARCH go build -C cmd/otelcol-headroom -trimpath -ldflags "-s -w -X main.version=$VERSION" -o "$binary" .
 
 	DEB_LIBC='' RPM_LIBC=''
 	if [ $cgo = 1 ]; then
