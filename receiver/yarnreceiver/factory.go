@@ -41,7 +41,10 @@ func createMetrics(_ context.Context, set receiver.Settings, config component.Co
 	if err != nil {
 		return nil, err
 	}
-	controller, err := scraperhelper.NewMetricsController(&cfg.ControllerConfig, set, next, scraperhelper.AddMetricsScraper(metadata.Type, s))
+	// The client keeps the time-out. The controller's would also cancel the export of what came in time.
+	schedule := cfg.ControllerConfig
+	schedule.Timeout = 0
+	controller, err := scraperhelper.NewMetricsController(&schedule, set, next, scraperhelper.AddMetricsScraper(metadata.Type, s))
 	if err != nil {
 		return nil, err
 	}
