@@ -19,7 +19,8 @@ if [ ! -e "$cache/vmlinuz" ]; then
 fi
 
 root=$work/root
-mkdir -p "$root"/{bin,dev,proc,sys,tmp}
+mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp}
+echo "127.0.0.1 localhost" >"$root/etc/hosts"
 cp "$cache/busybox" "$root/bin/"
 cp "$collector" "$root/otelcol"
 cp "$tests" "$root/tests"
