@@ -81,6 +81,8 @@ apidiff: ## Compare the exported API with a commit's: make apidiff BASE=COMMIT
 
 # With -trimpath, lint reuses what `make build` has compiled.
 lint: export GOFLAGS += -trimpath
+# golangci-lint keys its cache by content but stores absolute paths, so findings made in another directory escape //nolint.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache/$(firstword $(shell pwd -P | cksum))
 lint: ## Run go vet and golangci-lint on all code
 	$(call each,go vet -tags $(TAGS) ./... && $(GOLANGCI_LINT) run --build-tags $(TAGS) ./...)
 
