@@ -36,6 +36,8 @@ require (
 
 require github.com/prometheus/otlptranslator v1.0.0
 
+require github.com/cyphar/filepath-securejoin v0.6.1
+
 require (
 	github.com/Microsoft/go-winio v0.6.4 // indirect
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect

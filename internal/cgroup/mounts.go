@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/otel-headroom/headroom/internal/hostfs"
 )
 
 // Mode tells which cgroup versions a host has mounted.
@@ -97,7 +99,7 @@ func chooseMounts(root string, mounts []mount) mountTable {
 	var table mountTable
 	for _, m := range mounts {
 		// Controllers that share a hierarchy are often reached through links to it.
-		dir := filepath.Join(root, m.dir)
+		dir := hostfs.Path(root, m.dir)
 		if target, err := os.Readlink(dir); err == nil && filepath.IsLocal(target) {
 			dir = filepath.Join(filepath.Dir(dir), target)
 		}

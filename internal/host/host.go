@@ -5,14 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/hostfs"
 	"github.com/otel-headroom/headroom/internal/kernfile"
 	"github.com/otel-headroom/headroom/internal/measure"
 )
@@ -53,7 +52,7 @@ func Read(root string) (Stats, error) {
 		{"proc/vmstat", (*Stats).parseVmstat, true},
 	} {
 		path := filepath.Join(root, f.name)
-		b, err := readFile(path)
+		b, err := hostfs.ReadFile(path, maxFileSize)
 		if s.At.IsZero() {
 			s.At = time.Now()
 		}
@@ -73,7 +72,7 @@ func Read(root string) (Stats, error) {
 // because in a container the kernel answers with the container's name.
 func Name(root string) string {
 	if root != "/" {
-		b, _ := readFile(filepath.Join(root, "etc/hostname"))
+		b, _ := hostfs.ReadFile(hostfs.Path(root, "etc/hostname"), maxFileSize)
 		for line := range strings.Lines(string(b)) {
 			if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
 				return strings.ToValidUTF8(name, "?")
@@ -82,19 +81,6 @@ func Name(root string) string {
 	}
 	name, _ := os.Hostname()
 	return name
-}
-
-func readFile(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	b, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if len(b) > maxFileSize {
-		return nil, fmt.Errorf("read %s: larger than %d bytes", path, maxFileSize)
-	}
-	return b, err
 }
 
 // parseStat reads proc/stat, which has a "cpuN" line for each online CPU. Guest time is already in user time.

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/otel-headroom/headroom/internal/hostfs"
 )
 
 // api gets JSON from one HTTP server. It uses no proxy and follows no redirect,
@@ -71,7 +73,7 @@ func (a api) get(ctx context.Context, path string) ([]byte, error) {
 	defer resp.Body.Close()
 	switch resp.StatusCode {
 	case http.StatusOK:
-		return readAll(resp.Body)
+		return hostfs.ReadAll(resp.Body, maxReply)
 	case http.StatusNotFound:
 		return nil, errNotFound
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,8 @@ type dockerFiles struct {
 }
 
 func (d dockerFiles) ask(_ context.Context, subjects []subject) error {
-	if !reachable(d.host.path(d.dataRoot, "containers")) {
+	dir := d.host.path(d.dataRoot, "containers")
+	if !reachable(dir) {
 		return nil
 	}
 	var errs fileErrors
@@ -31,13 +33,13 @@ func (d dockerFiles) ask(_ context.Context, subjects []subject) error {
 				Image  string
 				Labels map[string]string
 			}
-		}](d.host.path(d.dataRoot, "containers", s.ID, "config.v2.json"))
+		}](path.Join(dir, s.ID, "config.v2.json"))
 		if !errs.ok(err) {
 			continue
 		}
 		f := dockerFacts(config.Name, config.Config.Image, d.labels.pick(config.Config.Labels))
 		f.progress = partial
-		if hc, err := readJSON[hostConfig](d.host.path(d.dataRoot, "containers", s.ID, "hostconfig.json")); errs.ok(err) {
+		if hc, err := readJSON[hostConfig](path.Join(dir, s.ID, "hostconfig.json")); errs.ok(err) {
 			hc.complete(f)
 		}
 		subjects[i].answer = f

@@ -4,51 +4,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"syscall"
+
+	"github.com/otel-headroom/headroom/internal/hostfs"
 )
 
 // maxReply is the most that is read from one file, command or response.
 const maxReply = 64 << 20
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxReply>>20)
-
 // hostFiles is the directory where the host's root is mounted.
 type hostFiles string
 
-func (h hostFiles) path(elem ...string) string {
-	return filepath.Join(string(h), filepath.Join(elem...))
-}
+func (h hostFiles) path(elem ...string) string { return hostfs.Path(string(h), elem...) }
 
-// readFile reads a regular file. Users own some of these paths, so a pipe or device is refused, not waited on.
-func readFile(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("read %s: not a regular file", path)
-	case info.Size() > maxReply:
-		return nil, fmt.Errorf("read %s: %w", path, errTooLarge)
-	}
-	return readAll(f)
-}
-
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxReply+1))
-	if len(data) > maxReply {
-		return nil, errTooLarge
-	}
-	return data, err
-}
+func readFile(path string) ([]byte, error) { return hostfs.ReadFile(path, maxReply) }
 
 func readJSON[T any](path string) (T, error) {
 	var v T

@@ -47,7 +47,7 @@ func TestFilesThatMisbehave(t *testing.T) {
 			{"a pipe", "not a regular file", func(path string) error { os.Remove(path); return syscall.Mkfifo(path, 0o644) }},
 		} {
 			host, subjects := writeTree(t, map[string]string{file: "{"}), about(id)
-			must(t, os.Chmod(host.path(".."), 0o755))
+			must(t, os.Chmod(string(host)+"/..", 0o755))
 			must(t, fault.cause(host.path(file)))
 			var err error
 			unprivileged(func() { err = source(host)(t.Context(), subjects) })

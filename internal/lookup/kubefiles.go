@@ -53,7 +53,8 @@ func (kubernetesFiles) readBundles(dir string, subjects []subject, errs *fileErr
 //
 //	/var/log/containers/POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/0.log
 func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
-	links, err := os.ReadDir(k.host.path("var/log/containers"))
+	linkDir := k.host.path("var/log/containers")
+	links, err := os.ReadDir(linkDir)
 	if !errs.ok(err) {
 		return
 	}
@@ -68,7 +69,7 @@ func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
 	for _, link := range links {
 		id, names := parseLogName(link.Name())
 		// The link's own name is cut short when the names in it are long.
-		target, _ := os.Readlink(k.host.path("var/log/containers", link.Name()))
+		target, _ := os.Readlink(path.Join(linkDir, link.Name()))
 		if pod := notePod(path.Base(path.Dir(path.Dir(target)))); pod.Pod != "" {
 			names = pod
 			names.Container = path.Base(path.Dir(target))

@@ -50,8 +50,8 @@ func (p podmanFiles) homeStores(s subject) []string {
 	var stores []string
 	homes, _ := os.ReadDir(p.host.path("home")) // as good as empty if unreadable
 	for _, home := range homes {
-		if dir := p.host.path("home", home.Name()); speaksFor(dir, s) {
-			stores = append(stores, filepath.Join(dir, ".local/share/containers/storage/overlay-containers"))
+		if speaksFor(p.host.path("home", home.Name()), s) {
+			stores = append(stores, p.host.path("home", home.Name(), ".local/share/containers/storage/overlay-containers"))
 		}
 	}
 	return stores
@@ -93,10 +93,11 @@ type monitor struct{ name, store string }
 // monitors returns the conmon of each unanswered subject, by the subject's index.
 func (p podmanFiles) monitors(subjects []subject) map[int]monitor {
 	found := map[int]monitor{}
-	processes, _ := os.ReadDir(p.host.path("proc")) // as good as empty if unreadable
+	proc := p.host.path("proc")
+	processes, _ := os.ReadDir(proc) // as good as empty if unreadable
 	for _, process := range processes {
 		// comm comes first because reading cmdline blocks while a process is stuck on its memory.
-		dir := p.host.path("proc", process.Name())
+		dir := filepath.Join(proc, process.Name())
 		if comm, _ := readFile(dir + "/comm"); string(comm) != "conmon\n" {
 			continue
 		}

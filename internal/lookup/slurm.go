@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/hostfs"
 )
 
 // slurm asks the controller about one job at a time. That costs the controller
@@ -94,7 +96,7 @@ func (s slurm) run(ctx context.Context, id string) (string, error) {
 	case err == nil:
 		return stdout.data.String(), nil
 	case stdout.full:
-		err = errTooLarge
+		err = hostfs.TooLargeError(maxReply)
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case strings.Contains(stderr.data.String(), "Invalid job id"):
@@ -114,7 +116,7 @@ type cappedBuffer struct {
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	if b.full = b.data.Len()+len(p) > b.limit; b.full {
-		return 0, errTooLarge
+		return 0, hostfs.TooLargeError(b.limit)
 	}
 	return b.data.Write(p)
 }

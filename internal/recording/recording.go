@@ -47,7 +47,7 @@ func Unpack(t testing.TB, name string) *Host {
 	listing, err := os.ReadFile(filepath.Join(h.Root, "meta/all-cgroups.txt"))
 	h.check(err)
 	for _, link := range linkLine.FindAllStringSubmatch(string(listing), -1) {
-		h.check(os.Symlink(link[2], filepath.Join(h.Root, link[1])))
+		h.Link(link[1], link[2])
 	}
 	return h
 }
@@ -76,6 +76,12 @@ func (h *Host) Write(name, contents string) {
 	path := filepath.Join(h.Root, name)
 	h.check(os.MkdirAll(filepath.Dir(path), 0o755))
 	h.check(os.WriteFile(path, []byte(contents), 0o644))
+}
+
+// Link makes a symbolic link below the root.
+func (h *Host) Link(name, target string) {
+	h.t.Helper()
+	h.check(os.Symlink(target, filepath.Join(h.Root, name)))
 }
 
 // Remove deletes a file or folder below the root.
