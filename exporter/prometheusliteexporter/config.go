@@ -14,7 +14,8 @@ import (
 type Config struct {
 	// ServerConfig has the endpoint, and the collector's usual TLS and authentication settings.
 	ServerConfig confighttp.ServerConfig `mapstructure:",squash"`
-	// MetricExpiration is how long a series is served after its last point.
+	// MetricExpiration is how long a series is served after its last point. A service's
+	// is served for at least one and a half of its own intervals.
 	MetricExpiration time.Duration `mapstructure:"metric_expiration"`
 
 	_ struct{} // so that fields can be added

@@ -22,6 +22,7 @@ type store struct {
 	families map[string]*family     // by Prometheus name
 	known    map[instrument]*family // nil for one that was refused
 	labeller labeller
+	service  bool // the resource being added has a service.name
 	swept    time.Time
 }
 
@@ -62,7 +63,22 @@ type series struct {
 	labels  string // as they stand between the braces
 	at      pcommon.Timestamp
 	arrived time.Time
+	life    time.Duration // how long after that it is served
 	reading
+}
+
+func (s *series) expired(now time.Time) bool { return now.Sub(s.arrived) > s.life }
+
+// sdkInterval is how often an OpenTelemetry SDK exports by default.
+const sdkInterval = time.Minute
+
+// life returns how long to serve a point whose series comes at the given
+// interval. A service sets its own, which the collector's settings cannot know.
+func (s *store) life(interval time.Duration) time.Duration {
+	if !s.service {
+		return s.expiry
+	}
+	return max(s.expiry, interval*3/2)
 }
 
 func newStore(expiry time.Duration, log *zap.Logger) *store {
@@ -83,6 +99,7 @@ func (s *store) ConsumeMetrics(_ context.Context, md pmetric.Metrics) error {
 	}
 	for _, rm := range md.ResourceMetrics().All() {
 		s.labeller.setResource(rm.Resource().Attributes())
+		_, s.service = rm.Resource().Attributes().Get("service.name")
 		for _, sm := range rm.ScopeMetrics().All() {
 			for _, m := range sm.Metrics().All() {
 				s.add(m, now)
@@ -136,18 +153,23 @@ func addPoints[P point, S points[P]](s *store, f *family, all S, read func(P) re
 			delete(f.series, string(labels))
 			continue
 		}
-		kept, r := f.series[string(labels)], read(p)
+		kept, r, interval := f.series[string(labels)], read(p), sdkInterval
 		switch {
 		case kept == nil:
 			kept = &series{labels: string(labels)}
 			f.series[kept.labels] = kept
-		case now.Sub(kept.arrived) > s.expiry:
-		case delta && p.Timestamp() != kept.at:
-			r = r.plus(kept.reading)
-		case delta || p.Timestamp() < kept.at:
+		case kept.expired(now):
+		case delta && p.Timestamp() == kept.at, !delta && p.Timestamp() < kept.at:
 			continue // sent twice, or overtaken
+		default:
+			if delta {
+				r = r.plus(kept.reading)
+			}
+			if p.Timestamp() > kept.at {
+				interval = time.Duration(min(p.Timestamp()-kept.at, pcommon.Timestamp(kept.life))) // the sender's clock may have been stepped
+			}
 		}
-		kept.at, kept.arrived, kept.reading = p.Timestamp(), now, r
+		kept.at, kept.arrived, kept.life, kept.reading = p.Timestamp(), now, s.life(interval), r
 	}
 }
 
@@ -192,7 +214,7 @@ func (s *store) refuse(key instrument, reason string) *family {
 // sweep frees the series that have expired, and the translations of names.
 func (s *store) sweep(now time.Time) {
 	maps.DeleteFunc(s.families, func(_ string, f *family) bool {
-		maps.DeleteFunc(f.series, func(_ string, kept *series) bool { return now.Sub(kept.arrived) > s.expiry })
+		maps.DeleteFunc(f.series, func(_ string, kept *series) bool { return kept.expired(now) })
 		return len(f.series) == 0
 	})
 	clear(s.known)

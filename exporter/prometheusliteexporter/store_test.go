@@ -56,6 +56,28 @@ func TestTheLatestPointIsServedUntilItExpires(t *testing.T) {
 	})
 }
 
+func TestAServiceIsServedFromOneExportToTheNext(t *testing.T) {
+	for interval, lastsFor := range map[time.Duration]time.Duration{
+		5 * time.Second: 25 * time.Second, time.Minute: 90 * time.Second, 80 * time.Second: 2 * time.Minute,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStore(25*time.Second, zap.NewNop())
+			for n := 1; n <= 3; n++ {
+				md := batch(t, fmt.Sprintf(`{"name": "c", "sum": {"isMonotonic": true, "aggregationTemporality": 1,
+					"dataPoints": [{"timeUnixNano": "%d", "asInt": 5}]}}`, time.Now().UnixNano()))
+				md.ResourceMetrics().At(0).Resource().Attributes().PutStr("service.name", "s")
+				require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+				time.Sleep(interval)
+				assert.Equal(t, []string{fmt.Sprintf(`c_total{host_name="h",job="s"} %d`, 5*n)}, samplesAfter(t, s, ""), interval)
+			}
+			time.Sleep(lastsFor - interval)
+			assert.Len(t, samplesAfter(t, s, ""), 1, interval)
+			time.Sleep(time.Second)
+			assert.Empty(t, samplesAfter(t, s, ""), interval)
+		})
+	}
+}
+
 func TestDeltasAreAddedUpOnce(t *testing.T) {
 	s := newStore(time.Hour, zap.NewNop())
 	deltas := func(at, bound int) string {

@@ -26,7 +26,7 @@ func (s *store) snapshot() map[*family][]series {
 	for _, f := range s.families {
 		copies := make([]series, 0, len(f.series))
 		for _, kept := range f.series {
-			if now.Sub(kept.arrived) <= s.expiry {
+			if !kept.expired(now) {
 				copies = append(copies, *kept)
 			}
 		}
