@@ -93,9 +93,9 @@ func TestExampleThroughTheCollector(t *testing.T) {
 
 	t.Run("demo", func(t *testing.T) {
 		listeners := []string{"PROMETHEUS", "STATUS", "OTLP_GRPC", "OTLP_HTTP", "HEALTH"}
-		addrs := harness.FreeAddrs(t, len(listeners))
-		var env, ports []string
+		var addrs, env, ports []string
 		for i, name := range listeners {
+			addrs = append(addrs, harness.FreeAddr(t))
 			_, port, _ := net.SplitHostPort(addrs[i])
 			env, ports = append(env, "HEADROOM_"+name+"_PORT="+port), append(ports, port)
 		}

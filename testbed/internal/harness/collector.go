@@ -58,25 +58,6 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// FreeAddr returns a loopback address, host:port, that nothing listens on.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	return FreeAddrs(t, 1)[0]
-}
-
-// FreeAddrs returns n different such addresses.
-func FreeAddrs(t testing.TB, n int) []string {
-	t.Helper()
-	addrs := make([]string, n)
-	for i := range addrs {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		Must(t, err)
-		defer l.Close()
-		addrs[i] = l.Addr().String()
-	}
-	return addrs
-}
-
 // Get returns the body at a URL, or "" unless the answer is 200.
 func Get(url string) string {
 	resp, err := (&http.Client{Timeout: Patience}).Get(url)
@@ -127,9 +108,8 @@ func Start(t testing.TB, opts Options) *Collector {
 	listeners := map[string]*string{
 		"PROMETHEUS": &c.PrometheusAddr, "STATUS": &c.StatusAddr, "OTLP_GRPC": &c.GRPCAddr, "OTLP_HTTP": &c.HTTPAddr, "HEALTH": &c.HealthAddr,
 	}
-	free := FreeAddrs(t, len(listeners))
 	for name, addr := range listeners {
-		*addr, free = free[0], free[1:]
+		*addr = FreeAddr(t)
 		_, port, _ := net.SplitHostPort(*addr)
 		c.cmd.Env = append(c.cmd.Env, "HEADROOM_"+name+"_PORT="+port)
 	}
