@@ -113,7 +113,7 @@ const (
 	ContainerPressureTimeUnit = "s"
 )
 
-// The state of each source of readings on a host.
+// The state of each source of readings: a part of a host, or a YARN cluster.
 const (
 	SourceStatusName = "headroom.source.status"
 	SourceStatusUnit = "{source}"

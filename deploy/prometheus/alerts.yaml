@@ -89,5 +89,5 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Source {{ $labels.headroom_source_name }} on {{ $labels.host_name }} is failing.
+          summary: Source {{ $labels.headroom_source_name }} on {{ or $labels.host_name $labels.headroom_cluster_name }} is failing.
           description: "Remedy: {{ $labels.headroom_source_remedy }}."

@@ -130,6 +130,26 @@ func TestASourceHasOneState(t *testing.T) {
 	}))
 }
 
+func TestYARNIsASourceButNoHost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const status = "@ .cluster.name=east host.name=a\n.source.status 1 .source.name=yarn "
+		states := func(p *view.Page) []string {
+			assert.Zero(t, p.Hosts.Total())
+			return lines(p.Sources.Rows, func(s view.Source) string { return s.Name + " " + s.State })
+		}
+		r := newRig()
+		r.every(interval, 3, status+".source.state=ok\n.cluster.capacity 8 p=x r=vcore")
+		assert.Equal(t, []string{"yarn: east (a) ok"}, states(r.page()))
+		assert.Equal(t, 1, r.page().Schedulers.Rows[0].Partitions.Total())
+		assert.Empty(t, r.notices())
+
+		r.every(interval, 4, status+".source.state=failing .source.remedy=restart")
+		assert.Equal(t, []string{"yarn: east (a) failing"}, states(r.page()))
+		assert.Zero(t, r.page().Schedulers.Rows[0].Partitions.Total())
+		assert.Contains(t, r.get(t, "/"), "is failing: restart.")
+	})
+}
+
 func TestHostsThatShareAName(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		one := node("localhost", "x", 8, 1, 1)

@@ -38,6 +38,19 @@ attributes:
     description: One of memory (bytes), vcore, gpu (devices), or a custom type's name (count).
     type: string
     requirement_level: required
+  headroom.source.name:
+    description: The source of readings, which is yarn.
+    type: string
+    requirement_level: required
+  headroom.source.remedy:
+    description: What would bring the source's readings back. Empty while it is ok.
+    type: string
+    requirement_level: required
+  headroom.source.state:
+    description: Whether the source works or fails.
+    type: string
+    requirement_level: required
+    enum: [ok, failing]
 
 metrics:
   headroom.cluster.allocated:
@@ -152,6 +165,13 @@ metrics:
     unit: "1"
     gauge: {value_type: double}
     attributes: [headroom.queue, headroom.partition]
+  headroom.source.status:
+    enabled: true
+    description: 1 for the present state of each source of readings.
+    unit: "{source}"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [headroom.source.name, headroom.source.state, headroom.source.remedy]
 
 tests:
   config:

@@ -2,9 +2,9 @@ package yarnreceiver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +39,8 @@ const (
 	backlog    = "headroom.dispatcher.queue.size"
 	events     = "headroom.dispatcher.events"
 	busyTime   = "headroom.dispatcher.busy.time"
+
+	sourceStatus = "headroom.source.status"
 )
 
 // recorded returns the replies that testbed/yarn saved of one release in one scenario.
@@ -118,16 +120,19 @@ func replay(t testing.TB, replies yarntest.Replies) metricstest.Points {
 	return newRig(t, "", yarntest.Serve(t, replies).URL).scrape()
 }
 
-// try scrapes once, and returns the points that the collector would pass on.
+// try scrapes once, checks the source's status, and returns the other points.
 func (r *rig) try() (metricstest.Points, error) {
 	r.t.Helper()
 	md, err := r.scraper.scrape(r.t.Context())
-	if err != nil && !errors.As(err, new(scrapererror.PartialScrapeError)) {
-		return nil, err
+	state := "ok"
+	if err != nil {
+		require.ErrorAs(r.t, err, new(scrapererror.PartialScrapeError), "any other would discard the status")
+		state = "failing"
 	}
 	points := metricstest.Flatten(md)
 	points.WantSound(r.t)
-	return points, err
+	points.Want(r.t, 1, sourceStatus, "headroom.source.name", "yarn", "headroom.source.state", state)
+	return slices.DeleteFunc(points, func(p metricstest.Point) bool { return p.Name == sourceStatus }), err
 }
 
 func (r *rig) scrape() metricstest.Points {

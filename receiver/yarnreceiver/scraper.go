@@ -87,21 +87,35 @@ func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	if s.running.Err() != nil {
 		return pmetric.NewMetrics(), nil // shutting down is no failure
 	}
-	if reading == nil {
-		return pmetric.NewMetrics(), errors.Join(errs...)
-	}
 
 	now := time.Now()
-	record(s.builder, pcommon.NewTimestampFromTime(now), reading)
+	at := pcommon.NewTimestampFromTime(now)
+	start := at
+	if reading != nil {
+		record(s.builder, at, reading)
+		start = pcommon.NewTimestampFromTime(s.incarnation.startOf(reading, now))
+	}
+	state, remedy := stateOf(reading, errs)
+	s.builder.RecordHeadroomSourceStatusDataPoint(at, 1, metadata.Type.String(), state, remedy)
 	resource := s.builder.NewResourceBuilder()
 	resource.SetHeadroomClusterName(s.cluster)
-	start := pcommon.NewTimestampFromTime(s.incarnation.startOf(reading, now))
 	metrics := s.builder.Emit(metadata.WithResource(resource.Emit()), metadata.WithStartTimeOverride(start))
 	if len(errs) > 0 {
 		return metrics, scrapererror.NewPartialScrapeError(errors.Join(errs...), len(errs))
 	}
 	s.explainGaps(reading)
 	return metrics, nil
+}
+
+// stateOf describes a scrape. The remedy is a label, so it is never an error's own text.
+func stateOf(r *yarn.Reading, errs []error) (state metadata.AttributeHeadroomSourceState, remedy string) {
+	switch {
+	case r == nil:
+		return metadata.AttributeHeadroomSourceStateFailing, "no active ResourceManager answers; the collector's log gives each endpoint's reply"
+	case len(errs) > 0:
+		return metadata.AttributeHeadroomSourceStateFailing, "the collector's log names the ResourceManager's replies that failed"
+	}
+	return metadata.AttributeHeadroomSourceStateOk, ""
 }
 
 // explainGaps logs, once each, why a reading without errors lacks some metrics.

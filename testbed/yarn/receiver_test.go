@@ -142,6 +142,9 @@ func TestGPUsAndLabelsAcrossAFailover(t *testing.T) {
 	c.do("stand-by rm1")
 	gapStart := time.Now()
 	w.WaitLog(t, "no active ResourceManager")
+	w.sink.Await(t, "the source to fail", func(points metricstest.Points) bool {
+		return len(points) == 1 && points.Has(semconv.SourceStatusName, string(semconv.SourceStateKey), "failing")
+	})
 	gapEnd := time.Now()
 	c.do("activate rm2")
 	w.sink.Await(t, "the second ResourceManager", func(points metricstest.Points) bool {
@@ -150,7 +153,7 @@ func TestGPUsAndLabelsAcrossAFailover(t *testing.T) {
 				t.Errorf("%s = %v while both ResourceManagers stood by", p.Series(), p.Value)
 			}
 		}
-		return len(points) > 0 && points[0].Time.After(gapEnd)
+		return points.Has(semconv.ClusterCapacityName) && points[0].Time.After(gapEnd)
 	})
 	c.managers[0].kill()
 

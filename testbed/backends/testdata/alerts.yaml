@@ -155,6 +155,7 @@ tests:
   - input_series:
       - {series: 'headroom_source_status{host_name="a", headroom_source_name="docker", headroom_source_state="failing", headroom_source_remedy="start it"}', values: 1x12 stale}
       - {series: 'headroom_source_status{host_name="a", headroom_source_name="gpu", headroom_source_state="unavailable"}', values: 1x15}
+      - {series: 'headroom_source_status{headroom_cluster_name="east", headroom_source_name="yarn", headroom_source_state="failing", headroom_source_remedy="ask"}', values: 1x12 stale}
     alert_rule_test:
       - {alertname: HeadroomSourceFailing, eval_time: 9m}
       - alertname: HeadroomSourceFailing
@@ -162,4 +163,6 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, host_name: a, headroom_source_name: docker, headroom_source_state: failing, headroom_source_remedy: start it}
             exp_annotations: {summary: Source docker on a is failing., description: "Remedy: start it."}
+          - exp_labels: {severity: warning, headroom_cluster_name: east, headroom_source_name: yarn, headroom_source_state: failing, headroom_source_remedy: ask}
+            exp_annotations: {summary: Source yarn on east is failing., description: "Remedy: ask."}
       - {alertname: HeadroomSourceFailing, eval_time: 14m}

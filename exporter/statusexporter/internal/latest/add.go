@@ -31,6 +31,9 @@ func (s *Store) Add(md pmetric.Metrics) {
 	}
 }
 
+// yarnSource is the one source of readings that is not a host's.
+const yarnSource = "yarn"
+
 // intake adds one resource's points. A metric's name decides its subject, not the
 // resource: a scheduler's may well have a host.name and a container.id.
 type intake struct {
@@ -52,6 +55,9 @@ func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
 		points, delta = m.Sum().DataPoints(), m.Sum().AggregationTemporality() == pmetric.AggregationTemporalityDelta
 	default:
 		return
+	}
+	if spec.metric == SourceStatus && points.Len() > 0 && text(points.At(0).Attributes(), semconv.SourceNameKey) == yarnSource {
+		spec = spec.about(aScheduler)
 	}
 	if in.sets[spec.subject] == nil {
 		in.sets[spec.subject] = in.findSet(spec.subject)

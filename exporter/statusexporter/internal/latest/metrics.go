@@ -94,6 +94,11 @@ func (s spec) only(key attribute.Key, value string) *spec {
 	return &s
 }
 
+func (s spec) about(of subject) *spec {
+	s.subject = of
+	return &s
+}
+
 func (s spec) rate() *spec {
 	s.form = counter
 	return &s

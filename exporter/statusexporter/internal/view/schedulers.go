@@ -121,7 +121,7 @@ type names struct {
 func partitions(set latest.Set, rows int) List[Partition] {
 	index := map[string]*names{}
 	for key, series := range set {
-		if key.Metric >= latest.DispatcherBusy {
+		if key.Metric >= latest.DispatcherBusy || key.Metric == latest.SourceStatus {
 			continue
 		}
 		n := entry(index, key.Labels[0])

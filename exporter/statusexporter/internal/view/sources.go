@@ -12,13 +12,13 @@ import (
 
 const failing = semconv.SourceFailing
 
-// Source is one source of readings, on all the hosts where it is in the same state.
+// Source is one source of readings, on all the hosts where it is in the same state. A scheduler's has no hosts.
 type Source struct {
 	Name, State, Remedy string
 	Hosts               List[string]
 }
 
-func sources(hosts []*node, rows int) List[Source] {
+func sources(hosts []*node, schedulers []*latest.Sender, rows int) List[Source] {
 	const named = 3
 	groups := map[[3]string]*Source{}
 	for _, n := range hosts {
@@ -35,13 +35,24 @@ func sources(hosts []*node, rows int) List[Source] {
 			}
 		}
 	}
-	var list []Source
+	list := schedulerSources(schedulers)
 	for _, s := range groups {
 		list = append(list, *s)
 	}
 	return listOf(list, rows, func(a, b Source) int {
 		return cmp.Or(leading(a.State, b.State, failing, semconv.SourceUnavailable), natural(a.Name, b.Name), natural(a.Remedy, b.Remedy))
 	}, nil)
+}
+
+func schedulerSources(schedulers []*latest.Sender) (list []Source) {
+	for _, s := range schedulers {
+		for key, series := range s.Series {
+			if key.Metric == latest.SourceStatus {
+				list = append(list, Source{Name: key.Labels[0] + ": " + schedulerName(s.Name, s.Instance), State: series.Notes[0], Remedy: series.Notes[1]})
+			}
+		}
+	}
+	return list
 }
 
 func (n *node) failing() bool {
@@ -73,6 +84,11 @@ func notices(c latest.Contents, rows int) List[Notice] {
 	for _, h := range c.Hosts {
 		if h.SharesName() {
 			list = append(list, Notice{hostName(h.Name), "is the name of more than one host, and only one of them counts. Give each its own host_name."})
+		}
+	}
+	for _, s := range schedulerSources(c.Schedulers) {
+		if s.State == failing {
+			list = append(list, Notice{s.Name, "is failing: " + s.Remedy + "."})
 		}
 	}
 	for _, s := range c.Silent {

@@ -51,7 +51,7 @@ func Build(c latest.Contents, opts Options) *Page {
 	// A fixed order keeps the last digit of a sum from changing between two readings of the same values.
 	slices.SortFunc(hosts, func(a, b *node) int { return natural(a.name, b.name) })
 
-	p := &Page{Partitions: sumPartitions(hosts, opts.Rows), Rankings: rank(hosts, opts.Ranked), Sources: sources(hosts, opts.Rows)}
+	p := &Page{Partitions: sumPartitions(hosts, opts.Rows), Rankings: rank(hosts, opts.Ranked), Sources: sources(hosts, c.Schedulers, opts.Rows)}
 	p.addSchedulers(c.Schedulers, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)

@@ -327,6 +327,26 @@ func (ms *HeadroomQueueUsedCapacityMetricConfig) Unmarshal(parser *confmap.Conf)
 	return nil
 }
 
+// HeadroomSourceStatusMetricConfig provides config for the headroom.source.status metric.
+type HeadroomSourceStatusMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomSourceStatusMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // MetricsConfig provides config for yarn metrics.
 type MetricsConfig struct {
 	HeadroomClusterAllocated            HeadroomClusterAllocatedMetricConfig            `mapstructure:"headroom.cluster.allocated"`
@@ -345,6 +365,7 @@ type MetricsConfig struct {
 	HeadroomQueuePending                HeadroomQueuePendingMetricConfig                `mapstructure:"headroom.queue.pending"`
 	HeadroomQueueReserved               HeadroomQueueReservedMetricConfig               `mapstructure:"headroom.queue.reserved"`
 	HeadroomQueueUsedCapacity           HeadroomQueueUsedCapacityMetricConfig           `mapstructure:"headroom.queue.used_capacity"`
+	HeadroomSourceStatus                HeadroomSourceStatusMetricConfig                `mapstructure:"headroom.source.status"`
 }
 
 func DefaultMetricsConfig() MetricsConfig {
@@ -395,6 +416,9 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HeadroomQueueUsedCapacity: HeadroomQueueUsedCapacityMetricConfig{
+			Enabled: true,
+		},
+		HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 			Enabled: true,
 		},
 	}

@@ -74,6 +74,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomQueueUsedCapacity: HeadroomQueueUsedCapacityMetricConfig{
 						Enabled: true,
 					},
+					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
+						Enabled: true,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					HeadroomClusterName: ResourceAttributeConfig{Enabled: true},
@@ -132,6 +135,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomQueueUsedCapacity: HeadroomQueueUsedCapacityMetricConfig{
 						Enabled: false,
 					},
+					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
+						Enabled: false,
+					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
 					HeadroomClusterName: ResourceAttributeConfig{Enabled: false},
@@ -142,7 +148,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HeadroomClusterAllocatedMetricConfig{}, HeadroomClusterCapacityMetricConfig{}, HeadroomClusterNodesMetricConfig{}, HeadroomClusterUsedMetricConfig{}, HeadroomDispatcherBusyTimeMetricConfig{}, HeadroomDispatcherCPUUtilizationMetricConfig{}, HeadroomDispatcherCPUUtilizationMaxMetricConfig{}, HeadroomDispatcherEventsMetricConfig{}, HeadroomDispatcherQueueSizeMetricConfig{}, HeadroomQueueAbsoluteUsedCapacityMetricConfig{}, HeadroomQueueAllocatedMetricConfig{}, HeadroomQueueGuaranteedMetricConfig{}, HeadroomQueueLimitMetricConfig{}, HeadroomQueuePendingMetricConfig{}, HeadroomQueueReservedMetricConfig{}, HeadroomQueueUsedCapacityMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HeadroomClusterAllocatedMetricConfig{}, HeadroomClusterCapacityMetricConfig{}, HeadroomClusterNodesMetricConfig{}, HeadroomClusterUsedMetricConfig{}, HeadroomDispatcherBusyTimeMetricConfig{}, HeadroomDispatcherCPUUtilizationMetricConfig{}, HeadroomDispatcherCPUUtilizationMaxMetricConfig{}, HeadroomDispatcherEventsMetricConfig{}, HeadroomDispatcherQueueSizeMetricConfig{}, HeadroomQueueAbsoluteUsedCapacityMetricConfig{}, HeadroomQueueAllocatedMetricConfig{}, HeadroomQueueGuaranteedMetricConfig{}, HeadroomQueueLimitMetricConfig{}, HeadroomQueuePendingMetricConfig{}, HeadroomQueueReservedMetricConfig{}, HeadroomQueueUsedCapacityMetricConfig{}, HeadroomSourceStatusMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -18,6 +18,32 @@ const (
 	AggregationStrategyMax = "max"
 )
 
+// AttributeHeadroomSourceState specifies the value headroom.source.state attribute.
+type AttributeHeadroomSourceState int
+
+const (
+	_ AttributeHeadroomSourceState = iota
+	AttributeHeadroomSourceStateOk
+	AttributeHeadroomSourceStateFailing
+)
+
+// String returns the string representation of the AttributeHeadroomSourceState.
+func (av AttributeHeadroomSourceState) String() string {
+	switch av {
+	case AttributeHeadroomSourceStateOk:
+		return "ok"
+	case AttributeHeadroomSourceStateFailing:
+		return "failing"
+	}
+	return ""
+}
+
+// MapAttributeHeadroomSourceState is a helper map of string to AttributeHeadroomSourceState attribute value.
+var MapAttributeHeadroomSourceState = map[string]AttributeHeadroomSourceState{
+	"ok":      AttributeHeadroomSourceStateOk,
+	"failing": AttributeHeadroomSourceStateFailing,
+}
+
 var MetricsInfo = metricsInfo{
 	HeadroomClusterAllocated: metricInfo{
 		Name:       "headroom.cluster.allocated",
@@ -83,6 +109,10 @@ var MetricsInfo = metricsInfo{
 		Name:       "headroom.queue.used_capacity",
 		Attributes: []string{"headroom.queue", "headroom.partition"},
 	},
+	HeadroomSourceStatus: metricInfo{
+		Name:       "headroom.source.status",
+		Attributes: []string{"headroom.source.name", "headroom.source.state", "headroom.source.remedy"},
+	},
 }
 
 type metricsInfo struct {
@@ -102,6 +132,7 @@ type metricsInfo struct {
 	HeadroomQueuePending                metricInfo
 	HeadroomQueueReserved               metricInfo
 	HeadroomQueueUsedCapacity           metricInfo
+	HeadroomSourceStatus                metricInfo
 }
 
 type metricInfo struct {
@@ -983,6 +1014,62 @@ func newMetricHeadroomQueueUsedCapacity(cfg HeadroomQueueUsedCapacityMetricConfi
 	return m
 }
 
+type metricHeadroomSourceStatus struct {
+	data     pmetric.Metric                   // data buffer for generated metric.
+	config   HeadroomSourceStatusMetricConfig // metric config provided by user.
+	capacity int                              // max observed number of data points added to the metric.
+}
+
+// init fills headroom.source.status metric with initial data.
+func (m *metricHeadroomSourceStatus) init() {
+	m.data.SetName("headroom.source.status")
+	m.data.SetDescription("1 for the present state of each source of readings.")
+	m.data.SetUnit("{source}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomSourceStatus) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, headroomSourceNameAttributeValue string, headroomSourceStateAttributeValue string, headroomSourceRemedyAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("headroom.source.name", headroomSourceNameAttributeValue)
+	dp.Attributes().PutStr("headroom.source.state", headroomSourceStateAttributeValue)
+	dp.Attributes().PutStr("headroom.source.remedy", headroomSourceRemedyAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomSourceStatus) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomSourceStatus) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomSourceStatus(cfg HeadroomSourceStatusMetricConfig) metricHeadroomSourceStatus {
+	m := metricHeadroomSourceStatus{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 // MetricsBuilder provides an interface for scrapers to report metrics while taking care of all the transformations
 // required to produce metric representation defined in metadata and user config.
 type MetricsBuilder struct {
@@ -1009,6 +1096,7 @@ type MetricsBuilder struct {
 	metricHeadroomQueuePending                metricHeadroomQueuePending
 	metricHeadroomQueueReserved               metricHeadroomQueueReserved
 	metricHeadroomQueueUsedCapacity           metricHeadroomQueueUsedCapacity
+	metricHeadroomSourceStatus                metricHeadroomSourceStatus
 }
 
 // MetricBuilderOption applies changes to default metrics builder.
@@ -1050,6 +1138,7 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHeadroomQueuePending:                newMetricHeadroomQueuePending(mbc.Metrics.HeadroomQueuePending),
 		metricHeadroomQueueReserved:               newMetricHeadroomQueueReserved(mbc.Metrics.HeadroomQueueReserved),
 		metricHeadroomQueueUsedCapacity:           newMetricHeadroomQueueUsedCapacity(mbc.Metrics.HeadroomQueueUsedCapacity),
+		metricHeadroomSourceStatus:                newMetricHeadroomSourceStatus(mbc.Metrics.HeadroomSourceStatus),
 		resourceAttributeIncludeFilter:            make(map[string]filter.Filter),
 		resourceAttributeExcludeFilter:            make(map[string]filter.Filter),
 	}
@@ -1144,6 +1233,7 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHeadroomQueuePending.emit(ils.Metrics())
 	mb.metricHeadroomQueueReserved.emit(ils.Metrics())
 	mb.metricHeadroomQueueUsedCapacity.emit(ils.Metrics())
+	mb.metricHeadroomSourceStatus.emit(ils.Metrics())
 
 	for _, op := range options {
 		op.apply(rm)
@@ -1253,6 +1343,11 @@ func (mb *MetricsBuilder) RecordHeadroomQueueReservedDataPoint(ts pcommon.Timest
 // RecordHeadroomQueueUsedCapacityDataPoint adds a data point to headroom.queue.used_capacity metric.
 func (mb *MetricsBuilder) RecordHeadroomQueueUsedCapacityDataPoint(ts pcommon.Timestamp, val float64, headroomQueueAttributeValue string, headroomPartitionAttributeValue string) {
 	mb.metricHeadroomQueueUsedCapacity.recordDataPoint(mb.startTime, ts, val, headroomQueueAttributeValue, headroomPartitionAttributeValue)
+}
+
+// RecordHeadroomSourceStatusDataPoint adds a data point to headroom.source.status metric.
+func (mb *MetricsBuilder) RecordHeadroomSourceStatusDataPoint(ts pcommon.Timestamp, val int64, headroomSourceNameAttributeValue string, headroomSourceStateAttributeValue AttributeHeadroomSourceState, headroomSourceRemedyAttributeValue string) {
+	mb.metricHeadroomSourceStatus.recordDataPoint(mb.startTime, ts, val, headroomSourceNameAttributeValue, headroomSourceStateAttributeValue.String(), headroomSourceRemedyAttributeValue)
 }
 
 // Reset resets metrics builder to its initial state. It should be used when external metrics source is restarted,

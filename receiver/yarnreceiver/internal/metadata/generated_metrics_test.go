@@ -114,6 +114,9 @@ func TestMetricsBuilder(t *testing.T) {
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomQueueUsedCapacityDataPoint(ts, 1, "headroom.queue-val", "headroom.partition-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomSourceStatusDataPoint(ts, 1, "headroom.source.name-val", AttributeHeadroomSourceStateOk, "headroom.source.remedy-val")
 
 			rb := mb.NewResourceBuilder()
 			rb.SetHeadroomClusterName("headroom.cluster.name-val")
@@ -463,6 +466,29 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
 					assert.True(t, ok)
 					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+				case "headroom.source.status":
+					assert.False(t, validatedMetrics["headroom.source.status"], "Found a duplicate in the metrics slice: headroom.source.status")
+					validatedMetrics["headroom.source.status"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "1 for the present state of each source of readings.", mi.Description())
+					assert.Equal(t, "{source}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					headroomSourceNameAttrVal, ok := dp.Attributes().Get("headroom.source.name")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.source.name-val", headroomSourceNameAttrVal.Str())
+					headroomSourceStateAttrVal, ok := dp.Attributes().Get("headroom.source.state")
+					assert.True(t, ok)
+					assert.Equal(t, "ok", headroomSourceStateAttrVal.Str())
+					headroomSourceRemedyAttrVal, ok := dp.Attributes().Get("headroom.source.remedy")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.source.remedy-val", headroomSourceRemedyAttrVal.Str())
 				}
 			}
 		})

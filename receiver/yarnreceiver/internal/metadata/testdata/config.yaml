@@ -33,6 +33,8 @@ all_set:
       enabled: true
     headroom.queue.used_capacity:
       enabled: true
+    headroom.source.status:
+      enabled: true
   resource_attributes:
     headroom.cluster.name:
       enabled: true
@@ -69,6 +71,8 @@ none_set:
     headroom.queue.reserved:
       enabled: false
     headroom.queue.used_capacity:
+      enabled: false
+    headroom.source.status:
       enabled: false
   resource_attributes:
     headroom.cluster.name:
