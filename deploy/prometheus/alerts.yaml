@@ -17,7 +17,11 @@ groups:
           headroom_dispatcher_oldest_event_age_seconds > 60
           or (
             min_over_time(headroom_dispatcher_queue_size[5m]) > 0
-            and sum without (headroom_event_type) (rate(headroom_dispatcher_events_total[5m])) == 0
+            # The SDK has worker time before its first event. YARN has none, and counts no events before 3.4.
+            and (rate(headroom_dispatcher_worker_time_seconds_total[5m]) or sum without (headroom_event_type) (headroom_dispatcher_events_total))
+            unless sum without (headroom_event_type) (rate(headroom_dispatcher_events_total[5m])) > 0
+            # A standby has no workers.
+            unless rate(headroom_dispatcher_worker_time_seconds_total[5m]) < 0.5
           )
         for: 2m
         labels: {severity: critical}

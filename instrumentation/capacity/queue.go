@@ -42,7 +42,8 @@ type Quota struct {
 	_ struct{} // so that fields can be added
 }
 
-// Share is a part of what a queue's parent has. The zero Share is unset.
+// Share is a part of what a queue's parent has. The zero Share is unset. It
+// has no encoding, so a [Queue] does not survive a trip through JSON.
 //
 // A share that has to be calculated comes to whole MiB of [Memory], thousandths
 // of a [CPU], and whole units of anything else.

@@ -85,11 +85,12 @@ const (
 )
 
 func (s sum) plus(direction int64, value float64) sum {
-	whole := int64(value)
+	// A term that is itself a total can pass the range of an int64.
+	whole, high := math.Floor(value), math.Floor(value/(1<<32))
 	s.terms += direction
-	s.high += direction * (whole >> 32)
-	s.low += direction * (whole & (1<<32 - 1))
-	s.nano += direction * int64(math.Round((value-float64(whole))*1e9))
+	s.high += direction * int64(high)
+	s.low += direction * int64(whole-high*(1<<32))
+	s.nano += direction * int64(math.Round((value-whole)*1e9))
 	return s
 }
 

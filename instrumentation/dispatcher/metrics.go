@@ -71,8 +71,8 @@ func (m *Monitor) register(cfg config) error {
 	}
 	err := errors.Join(errs...)
 	if err == nil {
-		m.registration, err = meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-			ins.observe(o, m)
+		m.registration, err = meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+			ins.observe(ctx, o, m)
 			return nil
 		}, all...)
 	}
@@ -80,7 +80,7 @@ func (m *Monitor) register(cfg config) error {
 }
 
 // observe keeps nothing between calls, since every reader makes its own.
-func (ins *instruments) observe(o metric.Observer, m *Monitor) {
+func (ins *instruments) observe(ctx context.Context, o metric.Observer, m *Monitor) {
 	r, attrs := m.read(), metric.WithAttributeSet(attribute.NewSet(m.name))
 	for _, t := range r.types {
 		o.ObserveFloat64(ins.busyTime, t.busy.seconds(), t.observe...)
@@ -93,7 +93,7 @@ func (ins *instruments) observe(o metric.Observer, m *Monitor) {
 	if cpu, ok := m.threads.read(); ok {
 		o.ObserveFloat64(ins.cpuTime, cpu.spent.seconds(), attrs)
 	}
-	if size, ok := m.backlog.size(); ok {
+	if size, ok := m.backlog.size(ctx); ok {
 		o.ObserveInt64(ins.queueSize, int64(size), attrs)
 	}
 }

@@ -45,7 +45,7 @@ func New(name string, options ...Option) (*Monitor, error) {
 	}
 	m := &Monitor{
 		epoch:   time.Now(),
-		pool:    pool{workers: cfg.workers},
+		pool:    pool{workers: cfg.workers, sized: cfg.sized},
 		types:   eventTypes{byName: map[string]*EventType{}, room: cfg.maxEventTypes},
 		backlog: backlog{explicit: cfg.queueSize, sources: map[any]*source{}},
 		name:    semconv.DispatcherNameKey.String(name),
@@ -86,7 +86,7 @@ func (m *Monitor) Close() error {
 
 // SetWorkers records that the pool now has n workers, from 0 to a million.
 // While more than n events are in flight, as after a pool shrinks, each counts
-// as a worker, so that utilization never passes 1.
+// as a worker, so that utilization never passes 1. Time with 0 workers is left out of utilization.
 func (m *Monitor) SetWorkers(n int) error {
 	if m.inert() {
 		return nil
@@ -96,16 +96,16 @@ func (m *Monitor) SetWorkers(n int) error {
 	}
 	m.pool.advance(m.lock())
 	defer m.mu.Unlock()
-	m.pool.workers = n
+	m.pool.workers, m.pool.sized = n, true
 	return nil
 }
 
 func (m *Monitor) sample() sample {
 	now := m.lock()
-	wall := m.usage(now)
+	wall, paused := m.usage(now), m.pool.workers == 0
 	m.mu.Unlock()
 	cpu, _ := m.threads.read()
-	return sample{at: now, wall: wall, cpu: cpu}
+	return sample{at: now, wall: wall, cpu: cpu, paused: paused}
 }
 
 // usage totals busy time, with work in flight, and worker time. It needs m.mu.

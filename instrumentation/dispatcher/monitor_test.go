@@ -152,6 +152,21 @@ func TestResizedPool(t *testing.T) {
 	})
 }
 
+func TestAStandbysStrayEventsAreNoLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, reader := newMonitor(t)
+		must(t, m.SetWorkers(0))
+		for range 90 {
+			handleFor(m, "", time.Millisecond)
+			pass(999 * time.Millisecond)
+		}
+		expect(t, reader, "utilization", values{})
+		must(t, m.SetWorkers(1))
+		pass(time.Second)
+		expect(t, reader, "utilization", values{" d": 0, ".max d": 0})
+	})
+}
+
 func TestLargePoolsDoNotOverflow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, reader := newMonitor(t, dispatcher.WithWorkers(1_000_000), dispatcher.WithSamplesPerMinute(1))

@@ -22,6 +22,7 @@ type Option func(*config)
 type config struct {
 	provider         metric.MeterProvider
 	workers          int
+	sized            bool
 	samplesPerMinute int
 	maxEventTypes    int
 	queueSize        func() int
@@ -35,9 +36,10 @@ func WithMeterProvider(mp metric.MeterProvider) Option {
 }
 
 // WithWorkers sets how many events can be handled at once, from 1 to a million.
-// The default is 1. See also [Monitor.SetWorkers].
+// The default is the number of loops over [FromChannel] and [FromQueue], and at
+// least 1. See also [Monitor.SetWorkers].
 func WithWorkers(n int) Option {
-	return func(c *config) { c.workers = n }
+	return func(c *config) { c.workers, c.sized = n, true }
 }
 
 // WithSamplesPerMinute sets how often utilization is sampled, up to 6000 times
@@ -56,8 +58,8 @@ func WithMaxEventTypes(n int) Option {
 
 // WithQueueSize reports the backlog as what size returns, in place of the length
 // of whatever [FromChannel] and [FromQueue] read. Each collection calls size
-// from its own goroutine, so it must be quick and safe for concurrent use. A
-// negative size means unknown.
+// from another goroutine, and leaves the backlog out if that takes over a second
+// or is negative.
 func WithQueueSize(size func() int) Option {
 	return func(c *config) { c.queueSize, c.nilQueueSize = size, size == nil }
 }

@@ -9,6 +9,8 @@ import (
 // epoch. Its methods need the Monitor's lock.
 type pool struct {
 	workers, inFlight int
+	sized             bool // the caller has given workers
+	loops             int  // of FromChannel and FromQueue
 	asOf              time.Duration
 	workerTime        nanos // up to asOf
 	shortcut          shortcut

@@ -14,6 +14,8 @@ type Utilization struct {
 	Known bool
 	// Mean weighs each sample by the worker time it covers. Max is the highest.
 	Mean, Max float64
+
+	_ struct{} // so that fields can be added
 }
 
 // String returns text such as "25.0% (max 80.0%)", or "N/A".
@@ -28,6 +30,7 @@ func (u Utilization) String() string {
 type sample struct {
 	at        time.Duration
 	wall, cpu usage
+	paused    bool // there were no workers
 }
 
 // sampler keeps the last minute's samples. The zero sampler is off.
@@ -84,29 +87,43 @@ func (s *sampler) add(latest sample, perMinute int) {
 func (s *sampler) utilization() (wall, cpu Utilization) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return summarize(s.samples, func(s sample) usage { return s.wall }),
-		summarize(s.samples, func(s sample) usage { return s.cpu })
-}
-
-func summarize(samples []sample, of func(sample) usage) Utilization {
-	var u Utilization
-	for i := 1; i < len(samples); i++ {
-		if share, ok := of(samples[i]).shareSince(of(samples[i-1])); ok {
-			u.Max = max(u.Max, share)
+	var byWall, byCPU summary
+	for i := 1; i < len(s.samples); i++ {
+		from, to := s.samples[i-1], s.samples[i]
+		// Without workers, the only worker time is that of stray events, which would read as 100%.
+		if !from.paused || !to.paused {
+			byWall.add(from.wall, to.wall)
 		}
+		byCPU.add(from.cpu, to.cpu)
 	}
-	if len(samples) > 1 {
-		u.Mean, u.Known = of(samples[len(samples)-1]).shareSince(of(samples[0]))
-	}
-	return u
+	return byWall.utilization(), byCPU.utilization()
 }
 
-// shareSince is unknown if no time was available. It is clamped because CPU time
+// summary adds up the intervals between samples.
+type summary struct {
+	total   usage
+	highest float64
+}
+
+func (s *summary) add(from, to usage) {
+	interval := usage{spent: to.spent.minus(from.spent), available: to.available.minus(from.available)}
+	s.total = usage{spent: s.total.spent.plus(interval.spent), available: s.total.available.plus(interval.available)}
+	if share, ok := interval.share(); ok {
+		s.highest = max(s.highest, share)
+	}
+}
+
+func (s *summary) utilization() Utilization {
+	mean, known := s.total.share()
+	return Utilization{Known: known, Mean: mean, Max: s.highest}
+}
+
+// share is unknown if no time was available. It is clamped because CPU time
 // and wall time come from different clocks.
-func (u usage) shareSince(earlier usage) (float64, bool) {
-	available := u.available.minus(earlier.available).float()
+func (u usage) share() (float64, bool) {
+	available := u.available.float()
 	if available == 0 {
 		return 0, false
 	}
-	return min(1, u.spent.minus(earlier.spent).float()/available), true
+	return min(1, u.spent.float()/available), true
 }

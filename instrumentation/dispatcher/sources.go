@@ -2,21 +2,19 @@ package dispatcher
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"reflect"
-	"sync"
-
-	"go.opentelemetry.io/otel"
 )
 
 // FromChannel yields what ch delivers until ch is closed or ctx is done. The
 // body of the loop is measured as handling the event, however it ends. While
-// any such loop runs, the channel's length counts as queue size, once.
+// any such loop runs, the channel's length counts as queue size, once. Each
+// loop counts as a worker, unless [WithWorkers] or [Monitor.SetWorkers] is used.
 //
 // typeOf names an event's type. If it is nil, all are "default".
 func FromChannel[T any](ctx context.Context, m *Monitor, ch <-chan T, typeOf func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
+		m.addLoops(1)
+		defer m.addLoops(-1)
 		defer m.watchSource(ch, func() int { return len(ch) })()
 		for ctx.Err() == nil {
 			select {
@@ -43,6 +41,8 @@ type Queue[T any] interface {
 // not. A q that cannot be compared with == gives no queue size: pass a pointer.
 func FromQueue[T any](m *Monitor, q Queue[T], typeOf func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
+		m.addLoops(1)
+		defer m.addLoops(-1)
 		defer m.watchSource(q, q.Len)()
 		next := func() bool {
 			item, shutdown := q.Get()
@@ -66,64 +66,14 @@ func handle[T any](m *Monitor, event T, typeOf func(T) string, yield func(T) boo
 	return yield(event)
 }
 
-// backlog knows where a dispatcher's events wait.
-type backlog struct {
-	explicit func() int
-
-	mu      sync.Mutex
-	sources map[any]*source // by channel or queue, since workers share them
-}
-
-type source struct {
-	size  func() int
-	loops int
-}
-
-// watchSource counts a channel or queue in the backlog. A queue of a type that
-// cannot be compared is left out, because it might be counted twice.
-func (m *Monitor) watchSource(identity any, size func() int) (forget func()) {
-	if m.inert() || !reflect.ValueOf(identity).Comparable() {
-		return func() {}
+// addLoops counts the loops over a channel or queue, which are the workers unless the caller has said how many there are.
+func (m *Monitor) addLoops(n int) {
+	if m.inert() {
+		return
 	}
-	b := &m.backlog
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	s := b.sources[identity]
-	if s == nil {
-		s = &source{size: size}
-		b.sources[identity] = s
+	m.pool.advance(m.lock())
+	defer m.mu.Unlock()
+	if m.pool.loops += n; !m.pool.sized {
+		m.pool.workers = max(1, m.pool.loops)
 	}
-	s.loops++
-	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if s.loops--; s.loops == 0 {
-			delete(b.sources, identity)
-		}
-	}
-}
-
-// size calls the user's code, so it holds no lock that a worker might need.
-func (b *backlog) size() (total int, known bool) {
-	// A panic on an exporter's goroutine would end the process.
-	defer func() {
-		if p := recover(); p != nil {
-			otel.Handle(fmt.Errorf("dispatcher: read queue size: panic: %v", p))
-			known = false
-		}
-	}()
-	if b.explicit != nil {
-		total = b.explicit()
-		return total, total >= 0
-	}
-	b.mu.Lock()
-	sizes := make([]func() int, 0, len(b.sources))
-	for _, s := range b.sources {
-		sizes = append(sizes, s.size)
-	}
-	b.mu.Unlock()
-	for _, size := range sizes {
-		total += size()
-	}
-	return total, len(sizes) > 0 && total >= 0
 }

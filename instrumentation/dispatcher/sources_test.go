@@ -4,9 +4,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
 )
@@ -108,4 +111,55 @@ func TestQueueSizeFunction(t *testing.T) {
 		expect(t, reader, "queue.size ", values{})
 		expect(t, reader, "events d ", values{"default": 1, "reentrant": 1})
 	}
+}
+
+func TestLoopsAreTheWorkersUnlessTheCallerSays(t *testing.T) {
+	for want, option := range map[float64]dispatcher.Option{0.25: nil, 0.125: dispatcher.WithWorkers(16)} {
+		synctest.Test(t, func(t *testing.T) {
+			m, reader := newMonitor(t, option)
+			events := make(chan string)
+			for range 8 {
+				go func() {
+					for range dispatcher.FromChannel(t.Context(), m, events, nil) {
+						time.Sleep(time.Second)
+					}
+				}()
+			}
+			for range 5 { // two of the eight are busy at any time
+				events <- ""
+				events <- ""
+				pass(time.Second)
+			}
+			expect(t, reader, "utilization ", values{"d": want})
+			close(events)
+			synctest.Wait()
+			if got := m.Snapshot().Workers; option == nil && got != 1 {
+				t.Errorf("%d workers after the loops ended, want 1", got)
+			}
+		})
+	}
+}
+
+func TestAQueueLockedByAStuckHandlerCostsOnlyItsSize(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var calls atomic.Int32
+		unlocked := make(chan struct{})
+		m, reader := newMonitor(t, dispatcher.WithQueueSize(func() int { calls.Add(1); <-unlocked; return 4 }))
+		m.Begin("a")
+		pass(time.Minute)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		must(t, reader.Collect(ctx, new(metricdata.ResourceMetrics)))
+		expect(t, reader, "queue.size ", values{})
+		for range 3 { // these no longer wait
+			expect(t, reader, "oldest_event.age ", values{"d": 61})
+		}
+		if calls.Load() != 1 {
+			t.Errorf("%d calls are waiting, want 1", calls.Load())
+		}
+		close(unlocked)
+		synctest.Wait()
+		expect(t, reader, "queue.size ", values{"d": 4})
+	})
 }

@@ -34,6 +34,11 @@ tests:
       - {series: 'headroom_dispatcher_queue_size{job="idle"}', values: 0x20}
       - {series: 'headroom_dispatcher_events_total{job="idle", headroom_event_type="a"}', values: 3x20}
       - {series: 'headroom_dispatcher_queue_size{job="counts no events"}', values: 5x20}
+      - {series: 'headroom_dispatcher_queue_size{job="standby"}', values: 3x20}
+      - {series: 'headroom_dispatcher_events_total{job="standby", headroom_event_type="a"}', values: 3x20}
+      - {series: 'headroom_dispatcher_worker_time_seconds_total{job="standby"}', values: 90x20}
+      - {series: 'headroom_dispatcher_queue_size{job="unborn", headroom_dispatcher_name="main"}', values: 0x5 9x9 0x5}
+      - {series: 'headroom_dispatcher_worker_time_seconds_total{job="unborn", headroom_dispatcher_name="main"}', values: 0+60x20}
       - {series: 'headroom_dispatcher_oldest_event_age_seconds{job="slow"}', values: 50x20}
     alert_rule_test:
       - {alertname: HeadroomSchedulerStuck, eval_time: 8m}
@@ -46,6 +51,8 @@ tests:
               description: &stuck One handler has run for minutes, or events wait and none is handled. Take a thread dump.
           - exp_labels: {severity: critical, job: deaf, headroom_dispatcher_name: main}
             exp_annotations: {summary: Dispatcher main of deaf is stuck., description: *stuck}
+          - exp_labels: {severity: critical, job: unborn, headroom_dispatcher_name: main}
+            exp_annotations: {summary: Dispatcher main of unborn is stuck., description: *stuck}
       - {alertname: HeadroomSchedulerStuck, eval_time: 17m}
 
   - input_series:
