@@ -37,6 +37,32 @@ func TestASilentSenderGoesAtItsOwnPace(t *testing.T) {
 	})
 }
 
+func TestAnOutageIsNotAPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, report := newRig(), node("a", "x", 1, 0, 0)
+		r.every(interval, 5, report)
+		r.every(9*time.Minute, 1, report)
+		time.Sleep(31 * time.Second)
+		assert.Zero(t, r.page().Hosts.Total())
+	})
+}
+
+func TestCapacityAndDispatchersHaveTheirOwnPace(t *testing.T) {
+	const capacity, dispatcher = "@ service.name=s\n.cluster.capacity 1 p=x r=cpu", "@ service.name=s\n.dispatcher.utilization 1 .dispatcher.name=d"
+	for quick, slow := range map[string]string{capacity: dispatcher, dispatcher: capacity} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig()
+			for range 6 {
+				r.send(slow)
+				r.every(time.Second, 15, quick)
+				p := r.page()
+				assert.Equal(t, "100%", p.Busiest.Busy.String())
+				assert.Equal(t, 1, p.Schedulers.Rows[0].Partitions.Total())
+			}
+		})
+	}
+}
+
 func TestStaleAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := rig{latest.NewStore(100, time.Hour)}

@@ -210,3 +210,22 @@ func TestRankings(t *testing.T) {
 	r = newRig(strings.Replace(gpuHost, ".node.used", "other", 1)).page().Rankings
 	assert.Equal(t, []string{"roomy 300 B", "hoarder 1.5 CPU"}, ranked(r.OverAllocated))
 }
+
+func TestLongListsKeepTheFullest(t *testing.T) {
+	r := newRig()
+	for i := range 41 {
+		name, load := fmt.Sprint("n", i), float64(i/40)
+		r.send(node(name, name, 1, load, load))
+		r.send(fmt.Sprintf("@ service.name=%s\n.dispatcher.utilization %g .dispatcher.name=d", name, load))
+		r.send(fmt.Sprintf("@ service.name=all\n.cluster.capacity 1 p=%[1]s r=cpu\n.cluster.allocated %g p=%[1]s r=cpu", name, load))
+	}
+	p := r.page()
+	assert.Equal(t, []string{"n40", "n40", "n40"}, []string{p.Partitions.Rows[39].Name, p.Schedulers.Rows[39].Name, p.Schedulers.Rows[0].Partitions.Rows[39].Name})
+}
+
+func TestAnotherReceiversContainerIsNoHost(t *testing.T) {
+	p := newRig(node("a", "x", 1, 0, 0), "@ container.id=c\ncontainer.cpu.usage 1").page()
+	assert.Equal(t, 1, p.Hosts.Total())
+	assert.Equal(t, "0", p.Cards.String())
+	assert.Len(t, p.Rankings.Busiest.Rows, 1)
+}

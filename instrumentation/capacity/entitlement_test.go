@@ -98,3 +98,12 @@ func TestPartitionsOverrideAQueuesQuota(t *testing.T) {
 	expect(t, reader, "queue.limit x root.a ", values{"memory": 8 * gib})
 	expect(t, reader, "queue.used_capacity empty ", values{"root": 0, "root.a": 0})
 }
+
+func TestAPartitionBeyondAnInt64IsStillDivided(t *testing.T) {
+	tracker, reader := newTracker(t)
+	must(t, tracker.SetQueues(capacity.Queue{Path: "root.a", Guarantee: capacity.Percent(25)}, capacity.Queue{Path: "root.b", Guarantee: capacity.Weight(1)}))
+	for _, id := range "abcdefghijklmnopqrst" {
+		must(t, tracker.SetNode(capacity.Node{ID: string(id), Capacity: capacity.Resources{"x": 1e18}}))
+	}
+	expect(t, reader, "queue.guaranteed default root.", values{"a x": 5e18, "b x": 15e18})
+}

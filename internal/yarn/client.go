@@ -86,6 +86,7 @@ func (c *Client) Read(ctx context.Context) (*Reading, []error) {
 	)
 	r.setLoad(restLoad, jmxLoad)
 	r.setQueues(sched, pending)
+	r.dropUnknown()
 	return r, slices.DeleteFunc(append(errs, active.infoErr), func(err error) bool { return err == nil })
 }
 

@@ -15,7 +15,7 @@ type fairQueue struct {
 	pendingContainers           measure.Opt[int64]
 	dominant                    bool
 
-	pending Resources // worked out
+	limit, pending Resources // worked out
 }
 
 func (q *fairQueue) read(d *decoder, key []byte) {
@@ -46,7 +46,8 @@ func (q *fairQueue) capped(resource string) bool {
 	limit, limited := q.maximum[resource]
 	// The maximum shown is cut to the cluster's size; the one that caps demand is not.
 	// Hadoop 2 does not say whether any containers are pending.
-	return limited && q.demand[resource] == limit && q.cluster[resource] > 0 && q.pendingContainers.Or(1) > 0
+	below := q.demand[resource] < limit
+	return limited && !below && q.cluster[resource] > 0 && q.pendingContainers.Or(1) > 0
 }
 
 // hidesPending reports whether a leaf's pending amounts have to come from JMX.
@@ -62,6 +63,7 @@ func hidesPending(root *queue) (hides bool) {
 // fairQueues lists every queue. exact is JMX's pending amounts by queue, and may be nil.
 func fairQueues(root *queue, exact map[string]Resources) []Queue {
 	var queues []Queue
+	root.setLimits(root.cluster)
 	root.walk(func(q *queue) {
 		if len(q.children) > 0 {
 			// A parent's own demand leaves out GPUs and custom types.
@@ -72,6 +74,19 @@ func fairQueues(root *queue, exact map[string]Resources) []Queue {
 		queues = append(queues, q.reading(q.name))
 	})
 	return queues
+}
+
+// setLimits cuts each queue's maximum to its parent's, as the scheduler does when it allocates.
+func (q *queue) setLimits(above Resources) {
+	q.limit = q.maximum.mapped(func(resource string, v float64) float64 {
+		if most, ok := above[resource]; ok {
+			return min(v, most)
+		}
+		return v
+	})
+	for _, child := range q.children {
+		child.setLimits(q.limit.or(above))
+	}
 }
 
 func (q *fairQueue) leafPending(exact Resources) Resources {
@@ -95,12 +110,7 @@ func (q *fairQueue) reading(path string) Queue {
 		Allocated: q.allocated, Reserved: q.reserved, Pending: q.pending,
 		// The steady share is of memory alone, unless the parent's policy is DRF.
 		Guaranteed: q.steady.or(q.minimum).mapped(func(resource string, v float64) float64 { return max(v, q.minimum[resource]) }),
-		Limit: q.maximum.mapped(func(resource string, v float64) float64 {
-			if total, ok := q.cluster[resource]; ok {
-				return min(v, total)
-			}
-			return v
-		}),
+		Limit:      q.limit,
 	}
 	if q.allocated == nil || q.cluster == nil {
 		return r

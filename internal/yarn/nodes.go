@@ -1,7 +1,8 @@
 package yarn
 
 import (
-	"maps"
+	"errors"
+	"math"
 	"strings"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -18,6 +19,13 @@ type node struct {
 // do: they cover only the default partition, or merge all.
 func (d *decoder) partitions() map[string]*Partition {
 	partitions := map[string]*Partition{}
+	// With no nodes, some releases write null or an empty string.
+	if kind := d.in.PeekKind(); kind != '{' && kind != '[' && kind != 'n' {
+		if len(d.scalar()) > 0 {
+			d.fail(errors.New("the reply has no list of nodes"))
+		}
+		return partitions
+	}
 	d.eachUnder("node", func() {
 		n := d.node()
 		name := partitionOf(n.label)
@@ -50,8 +58,10 @@ func (p *Partition) add(n node) {
 	}
 	p.Nodes[state]++
 
-	// A node that the scheduler has dropped still reports its size.
-	if state != "running" && state != "decommissioning" {
+	switch {
+	case n.state == "": // it may count, or not
+		n.total, n.allocated, n.measured = n.total.filled(math.NaN()), n.total.filled(math.NaN()), nil
+	case state != "running" && state != "decommissioning": // the scheduler has dropped it, but it still reports its size
 		n.total, n.allocated, n.measured = n.total.zeros(), n.total.zeros(), nil
 	}
 	p.Capacity.add(n.total)
@@ -75,9 +85,9 @@ func (d *decoder) node() node {
 		case "totalResource":
 			n.total = d.resources(false)
 		case "usedResource":
-			maps.Copy(n.allocated, d.resources(false))
+			n.allocated.merge(d.resources(false))
 		case "availableResource":
-			maps.Copy(available, d.resources(true))
+			available.merge(d.resources(true))
 		case "usedMemoryMB":
 			n.allocated.set(memory, d.quantity(), mebibyte)
 		case "usedVirtualCores":
@@ -93,6 +103,10 @@ func (d *decoder) node() node {
 	if n.total == nil {
 		available.add(n.allocated)
 		n.total = available.beyond(nil)
+	}
+	for _, resource := range []string{memory, vcore} { // every node has these
+		n.total.keep(resource, math.NaN())
+		n.allocated.keep(resource, math.NaN())
 	}
 	if !reported && containers.Or(0) > 0 {
 		n.measured = nil
@@ -114,5 +128,6 @@ func (d *decoder) utilization() (used Resources, reported bool) {
 			reported = d.quantity().Or(0) > 0
 		}
 	}
+	used.dropUnknown() // the partition's use is that of the nodes that report theirs
 	return used, reported || used[memory] > 0 || used[vcore] > 0
 }

@@ -3,6 +3,7 @@
 package yarn
 
 import (
+	"math"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -25,6 +26,25 @@ type Reading struct {
 	// Backlog is the number of waiting events, by dispatcher.
 	Backlog map[string]int64
 	Events  map[Event]Handled
+}
+
+// dropUnknown leaves out what was worked out from an unreadable amount.
+func (r *Reading) dropUnknown() {
+	for _, p := range r.Partitions {
+		p.Capacity.dropUnknown()
+		p.Allocated.dropUnknown()
+	}
+	for i := range r.Queues {
+		q := &r.Queues[i]
+		for _, amounts := range []Resources{q.Guaranteed, q.Limit, q.Allocated, q.Reserved, q.Pending} {
+			amounts.dropUnknown()
+		}
+		for _, share := range []*measure.Opt[float64]{&q.UsedCapacity, &q.AbsoluteUsedCapacity} {
+			if math.IsNaN(share.Or(0)) {
+				*share = measure.Opt[float64]{}
+			}
+		}
+	}
 }
 
 // Partition is the sum of the nodes that carry one label.

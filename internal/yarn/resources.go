@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"maps"
 	"math"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -16,13 +17,30 @@ const (
 
 // Resources is an amount by Headroom's resource type: memory in bytes, all else
 // a count. A type that is left out is unknown.
+//
+// Until a [Reading] is finished, an amount that was given but unreadable is NaN,
+// which spreads to every sum, difference and share that it is a part of.
 type Resources map[string]float64
 
-// set stores v times scale, if v is known.
+// set stores v times scale. Replies repeat amounts, so an unknown one replaces nothing.
 func (r Resources) set(resource string, v measure.Opt[float64], scale float64) {
-	if v, ok := v.Get(); ok {
-		r[resource] = v * scale
+	r.keep(resource, v.Or(math.NaN())*scale)
+}
+
+func (r Resources) keep(resource string, v float64) {
+	if _, has := r[resource]; !has || !math.IsNaN(v) {
+		r[resource] = v
 	}
+}
+
+func (r Resources) merge(other Resources) {
+	for resource, v := range other {
+		r.keep(resource, v)
+	}
+}
+
+func (r Resources) dropUnknown() {
+	maps.DeleteFunc(r, func(_ string, v float64) bool { return math.IsNaN(v) })
 }
 
 func (r Resources) add(other Resources) {
@@ -60,7 +78,11 @@ func (r Resources) beyond(other Resources) Resources {
 }
 
 // zeros returns nothing of each of r's types.
-func (r Resources) zeros() Resources { return r.beyond(r) }
+func (r Resources) zeros() Resources { return r.filled(0) }
+
+func (r Resources) filled(v float64) Resources {
+	return r.mapped(func(string, float64) float64 { return v })
+}
 
 func (r Resources) mapped(f func(resource string, v float64) float64) Resources {
 	if r == nil {
@@ -104,7 +126,7 @@ type unit struct {
 }
 
 // resources reads a resource object. Its list repeats memory and vcores, where
-// the release has a list. Negative amounts are left out unless signed.
+// the release has a list. Negative amounts are unknown unless signed.
 func (d *decoder) resources(signed bool) Resources {
 	number := d.quantity
 	if signed {

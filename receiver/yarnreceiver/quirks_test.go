@@ -122,6 +122,45 @@ func TestWhatIsNotAQuantityIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestASumWithAnUnknownTermIsLeftOut(t *testing.T) {
+	good, odd := node("RUNNING", amount(8, 4), amount(2, 1), ""), `{"memory":"NaN","vCores":1}`
+	for other, want := range map[string]string{
+		node("RUNNING", odd, amount(1, 1), ""):                           "-,5 3,2",
+		node("RUNNING", amount(8, 4), `{"memory":-1024,"vCores":1}`, ""): "16,8 -,2",
+		node("RUNNING", amount(8, 4), odd, `,"usedMemoryMB":1024`):       "16,8 3,2",
+		node("RUNNING", amount(8, 4), "null", ""):                        "16,8 -,-",
+		node("", amount(8, 4), amount(1, 1), ""):                         "-,- -,-",
+		node("LOST", odd, odd, ""):                                       "8,4 2,1",
+	} {
+		assert.Empty(t, yarntest.Parse(t, "types memory/Gi vcore\ndefault "+want).Diff(replay(t, cluster(fifo, good, other))), other)
+	}
+
+	points := replay(t, capacityScheduler("0", `"usedCapacity":1`, `"used":`+amount(2, 3)+`,"reserved":`+odd))
+	points.WantNone(t, "headroom.queue.allocated", byType, "memory")
+	points.Want(t, 2, "headroom.queue.allocated", byQueue, "root", byType, "vcore")
+}
+
+func TestTextInPlaceOfNodesIsNoEmptyCluster(t *testing.T) {
+	replies := cluster(fifo)
+	replies["nodes"] = `{"nodes":"temporarily unavailable"}`
+	assert.Empty(t, newRig(t, "", yarntest.Serve(t, replies).URL).fail("no list of nodes"))
+}
+
+func TestFairQueuesWhoseMaximumPassesTheCluster(t *testing.T) {
+	// The leaf's maximum of 32 GiB is shown as the cluster's 16, and caps its demand. Its parent may hold 14.
+	queue := func(name string, gibs int, more string) string {
+		return fmt.Sprintf(`{"queueName":%q,"maxResources":%s,"clusterResources":%s,"usedResources":%s,"demandResources":%s%s}`,
+			name, amount(gibs, 16), amount(16, 16), amount(3, 1), amount(32, 5), more)
+	}
+	under := func(child string) string { return `,"childQueues":{"queue":[` + child + `]}` }
+	replies := cluster(`{"type":"fairScheduler","rootQueue":` + queue("root", 16, under(queue("root.a", 14, under(queue("root.a.x", 16, ""))))) + `}`)
+	replies["jmx"] = `{"beans":[{"name":"Hadoop:service=ResourceManager,name=QueueMetrics,q0=root,q1=a,q2=x","tag.Queue":"root.a.x","PendingMB":307200}]}`
+	points := replay(t, replies)
+	points.Want(t, 300<<30, "headroom.queue.pending", byQueue, "root", byType, "memory")
+	points.Want(t, 4, "headroom.queue.pending", byQueue, "root", byType, "vcore")
+	points.Want(t, 14<<30, "headroom.queue.limit", byQueue, "root.a.x", byType, "memory")
+}
+
 func TestQueuesWithOneNameAreToldApart(t *testing.T) {
 	leaf := `{"queueName":"x","absoluteCapacity":25}`
 	points := replay(t, cluster(`{"type":"capacityScheduler","queueName":"root","queues":{"queue":[

@@ -139,6 +139,7 @@ func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta
 	if spec.metric == NodeCapacity || spec.metric == ClusterCapacity {
 		sender.noteReport(p, in.now)
 	}
+	sender.paceOf(spec.metric).note(in.now)
 	series := set[key]
 	if series != nil && p.Timestamp() < series.at && sender.pace.isLate(series.arrived, in.now) {
 		return

@@ -10,14 +10,17 @@ import (
 
 // pace learns a sender's interval from when its batches arrive, so the sender's clock does not matter.
 type pace struct {
-	last time.Duration
-	gaps [4]time.Duration // the latest, newest first
+	heard bool
+	last  time.Duration
+	gaps  [4]time.Duration // the latest, newest first
 }
 
 func (p *pace) note(now time.Duration) {
 	// Batches this close together are parts of one report, or a queue that is draining.
 	const together = 500 * time.Millisecond
-	if gap := now - p.last; gap >= together {
+	if !p.heard {
+		p.heard, p.last = true, now
+	} else if gap := now - p.last; gap >= together {
 		copy(p.gaps[1:], p.gaps[:])
 		p.gaps[0], p.last = gap, now
 	}
@@ -25,7 +28,12 @@ func (p *pace) note(now time.Duration) {
 
 // patience returns how long the sender's values stay fresh: one report may be lost, and the next be late.
 func (p *pace) patience() time.Duration {
-	interval := cmp.Or(slices.Max(p.gaps[:]), time.Minute) // OpenTelemetry's default, until there are two reports
+	gaps := p.gaps
+	slices.Sort(gaps[:])
+	interval := cmp.Or(gaps[3], time.Minute) // OpenTelemetry's default, until there are two reports
+	if gaps[0] > 0 {
+		interval = gaps[2] // one long gap is an outage, not a pace
+	}
 	return interval*5/2 + 5*time.Second
 }
 

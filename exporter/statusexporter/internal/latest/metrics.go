@@ -56,6 +56,8 @@ const (
 	DispatcherQueueSize   // dispatcher
 	DispatcherOldestEvent // dispatcher
 	DispatcherEvents      // dispatcher, event type; a rate
+
+	numMetrics
 )
 
 // subject is what a metric describes.

@@ -23,12 +23,25 @@ type Sender struct {
 
 	arrived time.Duration // the latest batch, on the store's clock
 	pace    pace
-	reports reports
-	boots   boots
+	// A scheduler's capacity and its dispatchers may come from two meter providers, each at its own pace.
+	capacityPace, dispatcherPace pace
+	reports                      reports
+	boots                        boots
 }
 
 // SharesName reports whether several hosts go by this one's name, and so overwrite each other's values.
 func (s *Sender) SharesName() bool { return s.boots.alternate() }
+
+// paceOf returns the pace at which one of the sender's metrics comes.
+func (s *Sender) paceOf(m Metric) *pace {
+	switch {
+	case m >= DispatcherBusy:
+		return &s.dispatcherPace
+	case m >= ClusterCapacity:
+		return &s.capacityPace
+	}
+	return &s.pace
+}
 
 // noteReport takes a point of the sender's capacity.
 func (s *Sender) noteReport(p pmetric.NumberDataPoint, now time.Duration) {
@@ -127,7 +140,7 @@ func hashPair(seed maphash.Seed, a, b string) uint64 {
 
 func newSender(key senderKey, resource pcommon.Map, now time.Duration) *Sender {
 	name := func(key attribute.Key) string { return strings.Clone(cut(text(resource, key), MaxLabel)) }
-	s := &Sender{Series: Set{}, arrived: now, pace: pace{last: now}}
+	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
 	if key.scheduler {
 		s.Name = cmp.Or(name(semconv.ClusterNameKey), name("service.name"))
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))

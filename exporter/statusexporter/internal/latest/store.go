@@ -119,11 +119,14 @@ func (s *Store) sweep(now time.Duration) {
 }
 
 func (s *Store) dropStale(sender *Sender, now time.Duration) {
-	oldest := now - s.patience(&sender.pace)
+	var oldest [numMetrics]time.Duration
+	for m := range oldest {
+		oldest[m] = now - s.patience(sender.paceOf(Metric(m)))
+	}
 	sender.reports.settle(now)
 	drop := func(set Set, of subject) {
 		for key, series := range set {
-			if series.arrived < oldest || sender.reports.leftOut(key.Metric, series.at) {
+			if series.arrived < oldest[key.Metric] || sender.reports.leftOut(key.Metric, series.at) {
 				delete(set, key)
 				s.count(of, -1)
 			}

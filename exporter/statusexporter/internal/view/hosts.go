@@ -27,6 +27,14 @@ type Partition struct {
 	Queues List[Queue]
 }
 
+// weight keeps the fullest partitions.
+func (p Partition) weight() (most float64) {
+	for _, r := range p.Resources.Rows {
+		most = max(most, r.Allocated.Of(r.Capacity).Or(0), r.Used.Of(r.Capacity).Or(0))
+	}
+	return most
+}
+
 // Resource is the figures of one resource type.
 type Resource struct {
 	Capacity, Allocated, Used Amount
@@ -150,7 +158,7 @@ func sumPartitions(hosts []*node, rows int) List[Partition] {
 	for name, hosts := range members {
 		partitions = append(partitions, sumPartition(name, hosts, rows))
 	}
-	return listOf(partitions, rows, byPartition, nil)
+	return listOf(partitions, rows, byPartition, Partition.weight)
 }
 
 func sumPartition(name string, hosts []*node, rows int) Partition {

@@ -74,7 +74,7 @@ func (p *Page) addSchedulers(senders []*latest.Sender, rows int) {
 		name := schedulerName(sender.Name, sender.Instance)
 		list[i] = Scheduler{name, dispatchers(name, sender.Series, rows), partitions(sender.Series, rows)}
 	}
-	p.Schedulers = listOf(list, rows, func(a, b Scheduler) int { return natural(a.Name, b.Name) }, nil)
+	p.Schedulers = listOf(list, rows, func(a, b Scheduler) int { return natural(a.Name, b.Name) }, Scheduler.weight)
 	for _, s := range list {
 		for _, d := range s.Dispatchers.Rows {
 			if d.weight() > p.Busiest.weight() {
@@ -82,6 +82,17 @@ func (p *Page) addSchedulers(senders []*latest.Sender, rows int) {
 			}
 		}
 	}
+}
+
+// weight keeps the schedulers that are busiest or fullest.
+func (s Scheduler) weight() (most float64) {
+	for _, d := range s.Dispatchers.Rows {
+		most = max(most, d.weight())
+	}
+	for _, p := range s.Partitions.Rows {
+		most = max(most, p.weight())
+	}
+	return most
 }
 
 func (d Dispatcher) weight() float64 { return d.Busy.Or(-1) }
@@ -159,7 +170,7 @@ func partitions(set latest.Set, rows int) List[Partition] {
 			Queues:    queueTree(set, name, n.queues, rows),
 		})
 	}
-	return listOf(list, rows, byPartition, nil)
+	return listOf(list, rows, byPartition, Partition.weight)
 }
 
 func distinct(resourceTypes []string) []string {

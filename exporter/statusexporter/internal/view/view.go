@@ -52,6 +52,8 @@ func Build(c latest.Contents, opts Options) *Page {
 	slices.SortFunc(hosts, func(a, b *node) int { return natural(a.name, b.name) })
 
 	p := &Page{Partitions: sumPartitions(hosts, opts.Rows), Rankings: rank(hosts, opts.Ranked), Sources: sources(hosts, c.Schedulers, opts.Rows)}
+	// Containers alone, as another receiver may send them, do not make a host.
+	hosts = slices.DeleteFunc(hosts, func(n *node) bool { return len(n.Series) == 0 })
 	p.addSchedulers(c.Schedulers, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)
@@ -60,7 +62,9 @@ func Build(c latest.Contents, opts Options) *Page {
 }
 
 // Empty reports whether nothing is reporting.
-func (p *Page) Empty() bool { return p.Hosts.Total() == 0 && p.Schedulers.Total() == 0 }
+func (p *Page) Empty() bool {
+	return p.Hosts.Total() == 0 && p.Schedulers.Total() == 0 && p.Rankings.Reported == 0
+}
 
 func hostName(name string) string { return cmp.Or(name, "unnamed host") }
 
