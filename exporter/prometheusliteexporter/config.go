@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/config/confighttp"
 
 	"github.com/otel-headroom/headroom/internal/httpserver"
+	"github.com/otel-headroom/headroom/internal/setting"
 )
 
 // Config holds the exporter's settings.
@@ -23,7 +24,7 @@ type Config struct {
 
 // Validate reports every wrong setting.
 func (c *Config) Validate() error {
-	err := httpserver.Validate(&c.ServerConfig)
+	err := errors.Join(httpserver.Validate(&c.ServerConfig), setting.HasUnit("metric_expiration", c.MetricExpiration))
 	if c.MetricExpiration <= 0 {
 		err = errors.Join(err, fmt.Errorf("metric_expiration is %v, want more than 0", c.MetricExpiration))
 	}

@@ -122,4 +122,5 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 	err := (&Config{}).Validate()
 	assert.ErrorContains(t, err, "endpoint")
 	assert.ErrorContains(t, err, "metric_expiration")
+	assert.ErrorContains(t, (&Config{MetricExpiration: 25}).Validate(), "give it a unit")
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-headroom/headroom/internal/hostfs"
 	"github.com/otel-headroom/headroom/internal/kernfile"
 	"github.com/otel-headroom/headroom/internal/measure"
 )
@@ -83,6 +84,24 @@ func (t *Tree) CPUTime(g *Group) measure.Opt[measure.Seconds] {
 	t.readCPUTime(g, never, &s)
 	t.problems = t.problems[:0]
 	return s.CPUTime
+}
+
+// Accounts tells in which hierarchies of a hybrid host g's CPU time is kept. Both are true on any other host.
+func (t *Tree) Accounts(g *Group) (v1, v2 bool) {
+	if t.indexOf[cpuacct] == notMounted || t.indexOf[unified] == notMounted {
+		return true, true
+	}
+	return t.in(g, cpuacct), t.in(g, unified)
+}
+
+// Deserted reports whether g is known to hold no process, at any depth. Only the v2 hierarchy can tell.
+func (t *Tree) Deserted(g *Group) bool {
+	if !t.in(g, unified) || t.in(g, cpuacct) {
+		return false
+	}
+	b, _ := hostfs.ReadFile(t.mounts[unified].dir+g.Path+"/cgroup.events", maxFileSize)
+	populated, err := kernfile.Keyed(b, "populated")
+	return err == nil && populated == 0
 }
 
 // readCPUTime prefers v1 on a hybrid host, where not every runtime fills the v2

@@ -184,6 +184,9 @@ func (h hostConfig) gpus() []gpuRef {
 			gpus = append(gpus, gpuRef{by: byIndex, number: index})
 		}
 	}
+	if all := (gpuRef{by: allGPUs}); slices.Contains(gpus, all) {
+		return []gpuRef{all} // naming one of them again gives no larger share of it
+	}
 	return gpus
 }
 

@@ -99,7 +99,8 @@ func (r LabelRules) pick(labels map[string]string) Names {
 var (
 	yarnContainerID = regexp.MustCompile(`^container_(?:e\d+_)?(\d+_\d+)_\d+_\d+$`)
 	// A pod's cgroup under Podman's systemd and cgroupfs managers.
-	podmanPodDir = regexp.MustCompile(`^(?:.*libpod_pod_[0-9a-f]{64}\.slice|[0-9a-f]{64})$`)
+	podmanPodDir    = regexp.MustCompile(`^(?:.*libpod_pod_[0-9a-f]{64}\.slice|[0-9a-f]{64})$`)
+	podmanInfraName = regexp.MustCompile(`^[0-9a-f]{12}-infra$`)
 )
 
 // pathNames returns the names that the cgroup's path gives.
@@ -114,7 +115,7 @@ func pathNames(id workload.Identity) Names {
 			n.JobID = "application_" + m[1]
 		}
 	case workload.Slurm:
-		if job, ok := strings.CutPrefix(id.ID, "job_"); ok {
+		if job, ok := strings.CutPrefix(path.Base(id.ID), "job_"); ok {
 			n.JobID = job
 		}
 	case workload.Nomad:
@@ -126,11 +127,16 @@ func pathNames(id workload.Identity) Names {
 	return n
 }
 
-// podPath returns the cgroup of the pod that holds the container, or "".
-func podPath(id workload.Identity) string {
-	parent := path.Dir(id.Path)
-	if id.Runtime == workload.Kubernetes || id.Runtime == workload.Podman && podmanPodDir.MatchString(path.Base(parent)) {
+// podOf identifies the pod that holds the container, or is "". Where the kubelet's
+// and the runtime's cgroup drivers differ, all pods' containers have one parent.
+func podOf(id workload.Identity) string {
+	if parent := path.Dir(id.Path); id.Runtime == workload.Podman && podmanPodDir.MatchString(path.Base(parent)) {
 		return parent
 	}
-	return ""
+	return id.PodUID
+}
+
+// isPodmanInfra goes by the name that Podman gives by default, or else the image, since anyone may end a name in -infra.
+func isPodmanInfra(n *Names) bool {
+	return podmanInfraName.MatchString(n.Container) || strings.HasSuffix(n.Container, "-infra") && strings.Contains(n.Image, "pause")
 }

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/otel-headroom/headroom/internal/measure"
@@ -12,6 +13,9 @@ type gpuRef struct {
 	id, profile      string
 	number, instance int
 }
+
+// slurmOrder is the id of a device that is known by its number among those that Slurm manages.
+const slurmOrder = "slurm"
 
 type gpuNaming int
 
@@ -63,15 +67,27 @@ type heldGPU struct {
 // resolve appends the devices that ref names. A card counts without the
 // driver's list, but "all" and the size of an instance are unknown without it.
 func (ref gpuRef) resolve(held []heldGPU, gpus []GPU) (_ []heldGPU, known bool) {
+	// Slurm's order is NVML's as a rule. Where it is not, Slurm's own jobs still add up. MIG instances shift its numbers.
+	if ref.by == byID && ref.id == slurmOrder && !slices.ContainsFunc(gpus, func(gpu GPU) bool { return gpu.MIG }) {
+		ref = gpuRef{by: byIndex, number: ref.number}
+	}
 	for _, gpu := range gpus {
 		if !ref.names(gpu) {
 			continue
 		}
 		found := gpu.counted(gpus)
+		known = found.cards > 0
+		// Whoever holds a card shares each of its instances with those who hold that.
+		for _, part := range gpus {
+			if !gpu.MIG && part.MIG && part.Index == gpu.Index && part.Cards > 0 {
+				held = append(held, heldGPU{gpuRef{id: part.UUID}, part.Cards})
+				found.cards -= part.Cards
+			}
+		}
 		if ref.by == migByProfile {
 			found.device = ref
 		}
-		if held, known = append(held, found), found.cards > 0; ref.by != allGPUs {
+		if held = append(held, found); ref.by != allGPUs {
 			return held, known
 		}
 	}

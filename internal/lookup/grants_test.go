@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -137,6 +138,31 @@ func TestMIGInstanceIsPartOfACard(t *testing.T) {
 		[]Grants{sevenths(0.5), sevenths(0.5), sevenths(1), sevenths(1), sevenths(2), sevenths(2), {}})
 	check(t, "by profile", grantsOf(host, member{facts: facts{gpus: slurmGPUs("gpu:nvidia_a100_2g.20gb:2(IDX:3-4)")}}), []Grants{sevenths(4)})
 	check(t, "the whole card", grantsOf(host, with("all")), []Grants{sevenths(7)})
+}
+
+func TestAHolderOfAllGPUsAddsNothingToTheSum(t *testing.T) {
+	all := member{facts: facts{gpus: holding(gpuRef{by: allGPUs})}}
+	job := member{facts: facts{gpus: slurmGPUs("gpu:2(IDX:0-1)")}}
+	check(t, "beside Slurm", grantsOf([]GPU{{UUID: "GPU-a"}, {UUID: "GPU-b", Index: 1}}, all, job), []Grants{{GPUs: count(1)}, {GPUs: count(1)}})
+
+	half := member{facts: facts{gpus: holding(parseGPUID("MIG-a"))}}
+	check(t, "beside an instance", grantsOf([]GPU{{UUID: "GPU-a"}, {UUID: "MIG-a", MIG: true, Cards: 0.5}}, all, half), []Grants{{GPUs: count(0.75)}, {GPUs: count(0.25)}})
+
+	var twice hostConfig
+	must(t, json.Unmarshal([]byte(`{"Devices": [{"PathOnHost": "/dev/nvidia0"}], "DeviceRequests": [{"Driver": "nvidia", "Count": -1}]}`), &twice))
+	check(t, "and one by name", twice.gpus(), []gpuRef{{by: allGPUs}})
+}
+
+func TestPodsAndTheirInfra(t *testing.T) {
+	inPod := func(uid string) string {
+		id, _ := workload.Rules{}.Match("/containerd.service/kubepods-pod" + uid + ".slice:cri-containerd:" + hexID("a"))
+		return podOf(id)
+	}
+	check(t, "under one parent", []string{inPod("1"), inPod("2")}, []string{"1", "2"})
+	check(t, "infra", []bool{
+		isPodmanInfra(&Names{Container: "0123456789ab-infra"}), isPodmanInfra(&Names{Container: "shop-infra", Image: "localhost/podman-pause:4"}),
+		isPodmanInfra(&Names{Container: "shop-infra", Image: "postgres"}), isPodmanInfra(&Names{Container: "shop-infra"}),
+	}, []bool{true, true, false, false})
 }
 
 func TestSumsNeverCountAnythingTwice(t *testing.T) {

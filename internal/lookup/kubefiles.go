@@ -49,6 +49,18 @@ func (kubernetesFiles) readBundles(dir string, subjects []subject, errs *fileErr
 	}
 }
 
+// maxFileName is the length to which the kubelet cuts a link's name, by dropping what comes before ".log".
+const maxFileName = 255
+
+// cutLink is a link that has lost the end of its container's id, or all of it.
+type cutLink struct {
+	idStart string
+	names   Names
+}
+
+// tellsID reports whether enough is left to tell a pod's containers apart.
+func (l cutLink) tellsID() bool { return len(l.idStart) >= 6 }
+
 // readLogNames uses the links that the kubelet makes just after it starts a container:
 //
 //	/var/log/containers/POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/0.log
@@ -59,20 +71,24 @@ func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
 		return
 	}
 	containers, pods := map[string]Names{}, map[string]Names{}
-	notePod := func(dir string) (pod Names) {
+	cutShort := map[string][]cutLink{} // by pod UID
+	notePod := func(dir string) (uid string) {
 		if parts := strings.Split(dir, "_"); len(parts) == 3 {
-			pod = Names{Namespace: parts[0], Pod: parts[1]}
-			pods[parts[2]] = pod
+			uid = parts[2]
+			pods[uid] = Names{Namespace: parts[0], Pod: parts[1]}
 		}
-		return pod
+		return uid
 	}
 	for _, link := range links {
 		id, names := parseLogName(link.Name())
-		// The link's own name is cut short when the names in it are long.
 		target, _ := os.Readlink(path.Join(linkDir, link.Name()))
-		if pod := notePod(path.Base(path.Dir(path.Dir(target)))); pod.Pod != "" {
-			names = pod
+		if uid := notePod(path.Base(path.Dir(path.Dir(target)))); uid != "" {
+			names = pods[uid]
 			names.Container = path.Base(path.Dir(target))
+			if len(link.Name()) == maxFileName {
+				_, start, _ := strings.Cut(strings.TrimSuffix(link.Name(), ".log"), "_"+names.Namespace+"_"+names.Container+"-")
+				cutShort[uid] = append(cutShort[uid], cutLink{start, names})
+			}
 		}
 		if names.Container != "" {
 			containers[id] = names
@@ -81,6 +97,13 @@ func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
 	if dirs, err := os.ReadDir(k.host.path("var/log/pods")); errs.ok(err) {
 		for _, dir := range dirs {
 			notePod(dir.Name())
+		}
+	}
+	for _, s := range subjects {
+		for _, link := range cutShort[s.PodUID] {
+			if link.tellsID() && strings.HasPrefix(s.ID, link.idStart) {
+				containers[s.ID] = link.names
+			}
 		}
 	}
 
@@ -97,7 +120,8 @@ func (k kubernetesFiles) readLogNames(subjects []subject, errs *fileErrors) {
 	for i, s := range subjects {
 		if unanswered(s) {
 			names, known := pods[s.PodUID]
-			names.Sandbox = known && unlinked[s.PodUID] == 1
+			names.Sandbox = known && unlinked[s.PodUID] == 1 &&
+				!slices.ContainsFunc(cutShort[s.PodUID], func(link cutLink) bool { return !link.tellsID() })
 			subjects[i].answer = &facts{Names: names, progress: imminent}
 		}
 	}

@@ -39,6 +39,20 @@ func TestKubernetesLogNames(t *testing.T) {
 	})
 }
 
+func TestLogLinksThatTheKubeletCutShort(t *testing.T) {
+	tree := map[string]string{}
+	link := func(podLength int, uid, id string) Names {
+		pod := strings.Repeat("p", podLength)
+		tree["var/log/containers/"+(pod + "_ns_my-app-" + id)[:251]+".log"] = "-> /var/log/pods/ns_" + pod + "_" + uid + "/my-app/0.log"
+		return Names{Pod: pod, Namespace: "ns"}
+	}
+	named, nameless := link(200, "u1", hexID("a")), link(239, "u2", hexID("b"))
+	sandbox := named
+	named.Container, sandbox.Sandbox = "my-app", true
+	got := answers(t, kubernetesFiles{writeTree(t, tree)}.ask, inPods(hexID("a")+"@u1", hexID("c")+"@u1", hexID("b")+"@u2"))
+	check(t, "answers", got, []*facts{{Names: named}, {Names: sandbox, progress: imminent}, {Names: nameless, progress: imminent}})
+}
+
 func TestKubelet(t *testing.T) {
 	a := serveTCP(t, replies{"/pods": `{"kind":"PodList","items":[
 		{"metadata":{"name":"web","namespace":"prod","uid":"u1","labels":{"app":"shop","secret":"x"}},

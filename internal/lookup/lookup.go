@@ -18,6 +18,8 @@ import (
 type Config struct {
 	// Root is where the host's root directory is mounted.
 	Root string
+	// HostName is the host's own name, not that of the collector's container.
+	HostName string
 	// DockerDataRoot is Docker's data-root on the host.
 	DockerDataRoot string
 	DockerSocket   string

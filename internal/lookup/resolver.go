@@ -5,7 +5,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -174,7 +173,7 @@ func (r *Resolver) track(containers []Container) (asked bool) {
 }
 
 func (r *Resolver) newEntry(id workload.Identity) *entry {
-	e := &entry{identity: id, pod: podPath(id), holdUntil: r.now() + r.hold, old: r.scrape == 1}
+	e := &entry{identity: id, pod: podOf(id), holdUntil: r.now() + r.hold, old: r.scrape == 1}
 	for _, w := range r.workers {
 		if w.covers(id) {
 			e.queries = append(e.queries, &query{worker: w, entry: e})
@@ -242,7 +241,7 @@ func (e *entry) merge() {
 		// A sandbox is often inferred from its having no name, so a name overrules that.
 		merged.Sandbox = merged.Sandbox && merged.Container == ""
 	case workload.Podman:
-		merged.Sandbox = e.pod != "" && strings.HasSuffix(merged.Container, "-infra")
+		merged.Sandbox = e.pod != "" && isPodmanInfra(&merged.Names)
 	}
 	e.merged = merged
 	if !reflect.DeepEqual(merged.Names, *e.names) {

@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +21,8 @@ import (
 // one record, whereas filtering by node makes it send every job in the cluster.
 type slurm struct {
 	scontrol []string
-	node     string
+	node     string // as configured
+	hostName string
 }
 
 var (
@@ -35,7 +36,7 @@ var (
 func (s slurm) ask(ctx context.Context, subjects []subject) error {
 	var firstErr error
 	for i, subject := range subjects {
-		m := slurmJobDir.FindStringSubmatch(subject.ID)
+		m := slurmJobDir.FindStringSubmatch(path.Base(subject.ID)) // a job under a second slurmd has its path as its id
 		if m == nil {
 			continue
 		}
@@ -57,8 +58,7 @@ func (s slurm) nodeName(cgroupPath string) string {
 	if m := slurmNodeInID.FindStringSubmatch(cgroupPath); m != nil {
 		return cmp.Or(s.node, m[1], m[2])
 	}
-	host, _ := os.Hostname() // without it, a job on several nodes has unknown grants
-	host, _, _ = strings.Cut(host, ".")
+	host, _, _ := strings.Cut(s.hostName, ".")
 	return cmp.Or(s.node, host)
 }
 
@@ -77,6 +77,10 @@ func (s slurm) showJob(ctx context.Context, id string) (string, error) {
 			return "", errUnknownJob
 		}
 		return s.run(ctx, id+"_"+records[i][3])
+	}
+	// So does the first component of a heterogeneous job.
+	if len(records) > 1 && strings.HasPrefix(records[0][0], "JobId="+records[0][1]+" HetJobId="+id+" ") {
+		return s.run(ctx, id+"+0")
 	}
 	return reply, nil
 }

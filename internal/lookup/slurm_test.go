@@ -49,12 +49,20 @@ func TestSlurmJobOnSeveralNodes(t *testing.T) {
 		{"", "/system.slice/gpu02_slurmstepd.scope/job_7", Limits{cpus(8), mib(1000)}},
 		{"", "/slurm_gpu03/uid_1/job_7", Limits{cpus(1), mib(10)}},
 		{"big", "/system.slice/slurmstepd.scope/job_7", Limits{cpus(8), mib(1000)}},
+		{"", "/system.slice/slurmstepd.scope/job_7", Limits{cpus(1), mib(10)}},
 		{"elsewhere", "/system.slice/slurmstepd.scope/job_7", Limits{}},
 	} {
 		subjects := about("job_7")
-		s.node, subjects[0].Path = tc.setting, tc.path
+		s.node, s.hostName, subjects[0].Path = tc.setting, "gpu03.example.com", tc.path
 		check(t, tc.setting+tc.path, answers(t, s.ask, subjects)[0].granted, tc.want)
 	}
+}
+
+func TestSlurmHeterogeneousJobUnderASecondSlurmd(t *testing.T) {
+	s := script(`printf '%s\n' 'JobId=10 HetJobId=10 HetJobOffset=0 JobName=a' '   Partition=gpu'
+		[ "$5" = 10+0 ] || printf '%s\n' 'JobId=11 HetJobId=10 HetJobOffset=1 JobName=a' '   Partition=cpu'`)
+	want := &facts{Names: Names{JobID: "10", JobName: "a", Partition: "gpu"}}
+	check(t, "answers", answers(t, s.ask, about("job_10", "/node2_slurmstepd.scope/job_10")), []*facts{want, want})
 }
 
 func TestScontrolThatMisbehaves(t *testing.T) {

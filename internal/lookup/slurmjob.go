@@ -88,8 +88,7 @@ func slurmGPUs(gres string) measure.Opt[[]gpuRef] {
 		if len(indices) == 0 {
 			return measure.Opt[[]gpuRef]{}
 		}
-		// Slurm numbers GPUs in its own order, so these are equal only to each other.
-		ref := gpuRef{id: "slurm", profile: migProfile.FindString(kind)}
+		ref := gpuRef{id: slurmOrder, profile: migProfile.FindString(kind)}
 		if ref.profile != "" {
 			ref.by = migByProfile
 		}

@@ -73,7 +73,7 @@ func sources(cfg Config) []source {
 		remedy: "check kubernetes.pod_resources_socket, which only root may open",
 	})
 	optIn(len(cfg.Scontrol) > 0, source{
-		name: "slurm", covers: runtimes(workload.Slurm), batch: 16, ask: slurm{cfg.Scontrol, cfg.SlurmNode}.ask,
+		name: "slurm", covers: runtimes(workload.Slurm), batch: 16, ask: slurm{cfg.Scontrol, cfg.SlurmNode, cfg.HostName}.ask,
 		remedy: "check that slurm.scontrol can show jobs as the collector's user",
 	})
 	optIn(cfg.NodeManager.URL != "", source{

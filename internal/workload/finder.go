@@ -71,7 +71,7 @@ func (f *Finder) distinct(found []*Container) []*Container {
 			owners[c.ID] = c
 		case c.hasUniqueID():
 			// One container seen twice, as when a nested kubelet's paths differ by controller.
-			if f.tree.CPUTime(c.Scope.Group).Or(-1) > f.tree.CPUTime(rival.Scope.Group).Or(-1) {
+			if f.isLivelier(c.Scope.Group, rival.Scope.Group) {
 				owners[c.ID] = c
 			}
 		default:
@@ -87,6 +87,14 @@ func (f *Finder) distinct(found []*Container) []*Container {
 		f.byPath[c.Scope.Group.Path] = owners[c.ID]
 	}
 	return slices.DeleteFunc(found, func(c *Container) bool { return owners[c.ID] != c })
+}
+
+// isLivelier reports whether a container's processes are more likely in a than in b.
+func (f *Finder) isLivelier(a, b *cgroup.Group) bool {
+	if left := f.tree.Deserted(b); left != f.tree.Deserted(a) {
+		return left
+	}
+	return f.tree.CPUTime(a).Or(-1) > f.tree.CPUTime(b).Or(-1)
 }
 
 func (f *Finder) wasGiven(c *Container) bool { return slices.Contains(f.containers, c) }

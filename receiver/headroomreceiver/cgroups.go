@@ -25,12 +25,13 @@ type cgroupSource struct {
 	tracked []*container
 	byFound map[*workload.Container]*container
 	strays  strayWatch
+	gaps    accountingGaps
 	healthy sourceStatus
 
 	// These describe the last read.
 	containers []*container
 	complete   bool // no container can have been missed
-	// cpuLost and memoryLost say that a broken file hides some container's use.
+	// cpuLost and memoryLost say that a broken or missing file hides some container's use.
 	cpuLost, memoryLost bool
 	polling             bool
 	overLimit           bool
@@ -86,6 +87,7 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 	before := problems.count
 	s.discover(host, problems)
 	s.containers, s.cpuLost, s.memoryLost = s.containers[:0], false, false
+	s.gaps.findSplit(s.tree, s.tracked)
 	for _, c := range s.tracked {
 		g := c.Scope.Group
 		if c.started.IsZero() || c.incarnation != g.Incarnation {
@@ -103,11 +105,16 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
+		s.gaps.dropOverlap(s.tree, c)
 		if err != nil {
 			problems.add(err)
 			s.complete = s.complete && !outOfDescriptors(err)
-			s.cpuLost = s.cpuLost || !c.stats.CPUTime.Known()
-			s.memoryLost = s.memoryLost || !c.stats.WorkingSet.Known()
+		} else if !lastRead.IsZero() {
+			s.gaps.explain(c, s.set.Logger) // not at first, when the runtime may still be making its directories
+		}
+		// A directory with neither figure, such as a cpuset left behind, holds no use.
+		if hasCPU, hasMemory := c.stats.CPUTime.Known(), c.stats.WorkingSet.Known(); err != nil || hasCPU || hasMemory {
+			s.cpuLost, s.memoryLost = s.cpuLost || !hasCPU, s.memoryLost || !hasMemory
 		}
 		c.advance(share, lastRead)
 		s.containers = append(s.containers, c)

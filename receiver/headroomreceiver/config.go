@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/setting"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 	"github.com/otel-headroom/headroom/semconv"
 )
@@ -91,7 +92,9 @@ func (c *Config) Unmarshal(conf *confmap.Conf) error {
 
 // Validate reports every wrong setting.
 func (c *Config) Validate() error {
-	var errs []error
+	errs := []error{
+		setting.HasUnit("collection_interval", c.CollectionInterval), setting.HasUnit("timeout", c.Timeout), setting.HasUnit("name_timeout", c.NameTimeout),
+	}
 	if info, err := os.Stat(c.RootPath); err != nil {
 		errs = append(errs, fmt.Errorf("root_path must be a directory: %w", err))
 	} else if !info.IsDir() {

@@ -40,6 +40,7 @@ func TestWrongSettingsAreRefusedByName(t *testing.T) {
 		  resources: {fpga: -2}, containers: {patterns: [/ok, "/a)(b"]}}`: {
 			"collection_interval", "root_path", "partition", "cpu.percentage", "cpu.vcores", "resources.fpga", "containers.patterns[1]",
 		},
+		"{collection_interval: 10, timeout: 4, name_timeout: 5}":                    {"collection_interval is 10ns", "timeout is 4ns", "name_timeout is 5ns"},
 		"{partiton: a, collection_interval: -1s, cpu: {vcore: 1, percentage: 200}}": {"partiton", "vcore", "cpu.percentage", "collection_interval"},
 	} {
 		_, err := loadConfig(strings.ReplaceAll(settings, "\t", " "))

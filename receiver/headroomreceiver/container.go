@@ -35,7 +35,7 @@ func keepRising[T measure.Seconds | uint64](r *rising, counter *measure.Opt[T]) 
 		if float64(total) < r.last {
 			r.carried += r.last
 		}
-		r.last, *counter = float64(total), measure.Some(total+T(r.carried))
+		r.last, *counter = float64(total), measure.Some(T(float64(total)+r.carried))
 	}
 }
 
@@ -45,7 +45,10 @@ func (c *container) advance(share account.CPUShare, before time.Time) {
 	if total, ok := s.CPUTime.Get(); ok {
 		// v1 allows a reset in place, which needs a new start time as a restart does.
 		if total < c.cpuTime {
-			c.started, c.others = before, [len(c.others)]rising{}
+			c.started = before
+			for i := range c.others {
+				c.others[i].carried = -c.others[i].last // the rest count from the new start too
+			}
 		}
 		c.cpuTime = total
 	}

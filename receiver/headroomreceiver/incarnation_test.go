@@ -97,3 +97,23 @@ func TestASecondChildLeavesCrunsLimitsInPlace(t *testing.T) {
 		})
 	}
 }
+
+func TestAResetOfCPUTimeRestartsTheOtherCounters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := recording.MadeUp(t, 4)
+		h.SetFile(dockerGroup(1), "cpu.stat", "usage_usec 9\nthrottled_usec 4000000\n")
+		r := newRig(t, h.Root, "")
+		r.scrape()
+		h.SetFile(dockerGroup(1), "cpu.stat", "usage_usec 1\nthrottled_usec 5000000\n")
+		r.scrapeAfter(interval).Want(t, 1, "headroom.container.cpu.throttled.time")
+	})
+}
+
+func TestALeftoverDirectoryYieldsToTheLiveOne(t *testing.T) {
+	h := recording.MadeUp(t, 4)
+	h.SetGroup("docker/"+recording.ID(1), 900, 0)
+	h.SetFile("docker/"+recording.ID(1), "cgroup.events", "populated 0\n")
+	h.SetGroup(dockerGroup(1), 2, 0)
+	h.SetFile(dockerGroup(1), "cgroup.events", "populated 1\n")
+	newRig(t, h.Root, "").scrape().Want(t, 2, "container.cpu.time")
+}

@@ -12,6 +12,7 @@ import (
 
 	"go.opentelemetry.io/collector/config/configtls"
 
+	"github.com/otel-headroom/headroom/internal/host"
 	"github.com/otel-headroom/headroom/internal/lookup"
 )
 
@@ -139,6 +140,7 @@ func (c *Config) lookups(ctx context.Context, root string) (lookup.Config, error
 	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
 	return lookup.Config{
 		Root:               root,
+		HostName:           host.Name(root),
 		DockerDataRoot:     c.Docker.DataRoot,
 		DockerSocket:       c.Docker.Socket,
 		PodmanSocket:       c.Podman.Socket,

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/setting"
 	"github.com/otel-headroom/headroom/internal/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
@@ -57,7 +58,9 @@ type KerberosConfig struct {
 // Validate reports every wrong setting.
 func (c *Config) Validate() error {
 	_, err := c.endpoints()
-	errs := []error{err}
+	errs := []error{
+		err, setting.HasUnit("collection_interval", c.ControllerConfig.CollectionInterval), setting.HasUnit("timeout", c.ControllerConfig.Timeout),
+	}
 	refuse := func(wrong bool, message string) {
 		if wrong {
 			errs = append(errs, errors.New(message))

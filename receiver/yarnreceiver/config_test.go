@@ -38,6 +38,7 @@ func TestWrongSettingsAreRefusedByName(t *testing.T) {
 		rm + "timeout: 0s":                                {"timeout"},
 		rm + "timeout: -1s":                               {"timeout"},
 		rm + "collection_interval: 0s":                    {"collection_interval"},
+		rm + "collection_interval: 30\ntimeout: 5":        {"collection_interval is 30ns", "timeout is 5ns"},
 		rm + "max_reply_mib: 0":                           {"max_reply_mib: must be from 1 to 4096"},
 		rm + "max_reply_mib: 4097":                        {"max_reply_mib"},
 		rm + "usr: a":                                     {"usr"},

@@ -52,7 +52,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"receiver/headroomreceiver", "^internal/|^semconv$|^receiver/headroomreceiver/", "^$"},
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
 		{"exporter/statusexporter", "^internal/(measure|httpserver)$|^semconv$|^exporter/statusexporter/", "^$"},
-		{"exporter/prometheusliteexporter", "^internal/httpserver$|^exporter/prometheusliteexporter/", "^$"},
+		{"exporter/prometheusliteexporter", "^internal/(httpserver|setting)$|^exporter/prometheusliteexporter/", "^$"},
 	}
 	listing := inCheckout(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
 	for line := range strings.Lines(listing) {
