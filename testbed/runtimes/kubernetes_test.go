@@ -186,7 +186,9 @@ func TestKubernetes(t *testing.T) {
 		c.expectOneSeries(t, want)
 	}
 
-	settled := time.Now()
+	// The kubelet does not read a sample at the very moment that it stamps it.
+	const slack = 3 * time.Second
+	settled := time.Now().Add(slack)
 	var seconds, bytes float64
 	var at time.Time
 	until(t, "the kubelet's own figures", func() bool {
@@ -196,8 +198,7 @@ func TestKubernetes(t *testing.T) {
 		return at.After(settled)
 	})
 	for _, c := range collectors {
-		// The kubelet does not read a sample at the very moment that it stamps it.
-		c.expectCPUTime(t, db, seconds, at.Add(-3*time.Second), at.Add(3*time.Second))
+		c.expectCPUTime(t, db, seconds, at.Add(-slack), at.Add(slack))
 		c.expectWorkingSet(t, db, bytes)
 	}
 	unprivileged(t).expect(t, plain)

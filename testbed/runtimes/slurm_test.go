@@ -85,4 +85,13 @@ func TestSlurm(t *testing.T) {
 	for _, c := range collectors {
 		c.expect(t, want).WantNone(t, "", byID, "job_"+train)
 	}
+
+	// One node does not run a heterogeneous job, but the controller describes one that waits.
+	first := submit("--hold -p batch --mem 32M --wrap true : -p spare --mem 32M")
+	for id, records := range map[string]int{first: 2, first + "+0": 1} {
+		reply := sh(t, "scontrol --all --details show job "+id)
+		if !strings.HasPrefix(reply, "JobId="+first+" HetJobId="+first+" ") || strings.Count(reply, " HetJobOffset=") != records {
+			t.Errorf("want %d records for %s, starting with the first component's:\n%s", records, id, reply)
+		}
+	}
 }
