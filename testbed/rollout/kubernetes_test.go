@@ -40,12 +40,13 @@ func startCluster(t *testing.T) shell {
 		harness.Start(t, harness.Options{Binary: kubernetesTool(t, name), Args: args})
 	}
 	etcd, peer := "http://"+harness.FreeAddr(t), "http://"+harness.FreeAddr(t)
-	_, port, _ := net.SplitHostPort(harness.FreeAddr(t))
+	server := harness.FreeAddr(t)
+	_, port, _ := net.SplitHostPort(server)
 	makeCertificate(t, dir, "127.0.0.1")
 	token := checkout().run(t, "openssl", "rand", "-hex", "16")
 	write(t, in("tokens"), token+",admin,1,system:masters\n")
 	write(t, in("kubeconfig"), `
-clusters: [{name: test, cluster: {server: "https://`+harness.FreeAddr(t)+`", certificate-authority: tls.crt}}]
+clusters: [{name: test, cluster: {server: "https://`+server+`", certificate-authority: tls.crt}}]
 users: [{name: admin, user: {token: "`+token+`"}}]
 contexts: [{name: test, context: {cluster: test, user: admin, namespace: headroom}}]
 current-context: test
@@ -55,7 +56,7 @@ current-context: test
 	start("kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=192.0.2.0/24", "--authorization-mode=RBAC", "--token-auth-file="+in("tokens"),
 		"--tls-cert-file="+in("tls.crt"), "--tls-private-key-file="+in("tls.key"), "--disable-admission-plugins=TaintNodesByCondition",
-		"--service-account-issuer=https://"+harness.FreeAddr(t), "--service-account-key-file="+in("tls.key"), "--service-account-signing-key-file="+in("tls.key"))
+		"--service-account-issuer=https://"+server, "--service-account-key-file="+in("tls.key"), "--service-account-signing-key-file="+in("tls.key"))
 	sh := checkout("KUBECONFIG="+in("kubeconfig"), "KUBECACHEDIR="+in("cache"))
 	harness.Eventually(t, "the API server", func() bool {
 		_, _, err := sh.try(kubernetesTool(t, "kubectl"), "get", "--raw=/readyz")
