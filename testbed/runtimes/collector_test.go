@@ -165,8 +165,10 @@ func (c *collector) history(metric, id string) (points metricstest.Points) {
 
 // expectCPUTime checks that a runtime's own count of CPU seconds, taken
 // between from and to, lies between the collector's readings on either side.
+// It waits for to, which may be still to come.
 func (c *collector) expectCPUTime(t *testing.T, id string, seconds float64, from, to time.Time) {
 	t.Helper()
+	time.Sleep(time.Until(to))
 	c.fresh(t)
 	history := c.history("container.cpu.time", id)
 	before := slices.IndexFunc(history, func(p metricstest.Point) bool { return p.Time.After(from) }) - 1
