@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver"
 )
 

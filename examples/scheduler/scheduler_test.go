@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 )
 
 // The scheduler keeps its own accounts, so the SDK's metrics are a second opinion on it.

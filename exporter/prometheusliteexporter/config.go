@@ -7,8 +7,8 @@ import (
 
 	"go.opentelemetry.io/collector/config/confighttp"
 
-	"github.com/otel-headroom/headroom/internal/httpserver"
-	"github.com/otel-headroom/headroom/internal/setting"
+	"github.com/otel-headroom/headroom/internal/common/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/setting"
 )
 
 // Config holds the exporter's settings.

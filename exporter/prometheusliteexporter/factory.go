@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/collector/exporter"
 
 	"github.com/otel-headroom/headroom/exporter/prometheusliteexporter/internal/metadata"
-	"github.com/otel-headroom/headroom/internal/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/httpserver"
 )
 
 // NewFactory returns the factory of the prometheus_lite exporter.

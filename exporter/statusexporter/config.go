@@ -7,7 +7,7 @@ import (
 
 	"go.opentelemetry.io/collector/config/confighttp"
 
-	"github.com/otel-headroom/headroom/internal/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/httpserver"
 )
 
 // Config holds the exporter's settings.

@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
-	"github.com/otel-headroom/headroom/internal/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/httpserver"
 )
 
 // statusExporter does without exporterhelper: it cannot fail, so it has nothing to queue or retry.

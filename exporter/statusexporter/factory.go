@@ -10,7 +10,7 @@ import (
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/metadata"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/page"
-	"github.com/otel-headroom/headroom/internal/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/httpserver"
 )
 
 // NewFactory returns the factory of the status exporter.

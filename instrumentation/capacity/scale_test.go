@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 )
 
 func TestCollectionReadsNoNodeOrAllocation(t *testing.T) {

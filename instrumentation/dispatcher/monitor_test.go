@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/semconv"
 )
 

@@ -12,7 +12,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 )
 
 type intervals [][2]time.Time

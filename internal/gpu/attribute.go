@@ -3,7 +3,7 @@ package gpu
 import (
 	"slices"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // Use is one container's use of one device.

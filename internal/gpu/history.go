@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // unknownXid is the driver's code for an Xid that it cannot name, and the highest that is kept apart.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 func TestCounterStartsAnewWhenItStepsBack(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // listing is the driver's list of the processes on a device.

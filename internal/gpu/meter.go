@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 var epoch = time.Unix(1_800_000_000, 0)

@@ -5,7 +5,7 @@ package gpu
 import (
 	"context"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // Monitor cannot load NVML in this build. It only tells whether the host has a driver.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 type logText struct{ strings.Builder }

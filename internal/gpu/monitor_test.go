@@ -17,9 +17,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/gpu"
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
-	"github.com/otel-headroom/headroom/internal/measure"
 )
 
 // These tests are of the monitor's life and of what it asks. testbed/gpu checks the values, through the binary.

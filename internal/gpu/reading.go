@@ -8,7 +8,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // Units of the readings that package measure lacks.

@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/otel-headroom/headroom/internal/account"
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/workload"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/workload"
 )
 
 const mountRemedy = "mount the host's / read-only and point root_path at it"

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
-	"github.com/otel-headroom/headroom/internal/setting"
+	"github.com/otel-headroom/headroom/internal/common/setting"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 	"github.com/otel-headroom/headroom/semconv"
 )

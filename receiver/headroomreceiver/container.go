@@ -3,10 +3,10 @@ package headroomreceiver
 import (
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/account"
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/measure"
-	"github.com/otel-headroom/headroom/internal/workload"
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/workload"
 )
 
 // container is what the scraper remembers of one incarnation of a container.

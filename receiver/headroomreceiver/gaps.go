@@ -3,9 +3,9 @@ package headroomreceiver
 import (
 	"go.uber.org/zap"
 
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/measure"
-	"github.com/otel-headroom/headroom/internal/workload"
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/workload"
 )
 
 // accountingGaps deals with containers that are not in every hierarchy or controller.

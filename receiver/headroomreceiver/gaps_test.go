@@ -5,7 +5,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
 func TestAJobBookedToItsDaemonInV2CountsOnce(t *testing.T) {

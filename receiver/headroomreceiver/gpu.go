@@ -11,9 +11,9 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otel-headroom/headroom/internal/account"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/gpu"
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/node/account"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/gpu"
-	"github.com/otel-headroom/headroom/internal/measure"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 

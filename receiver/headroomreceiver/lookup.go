@@ -9,11 +9,11 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.uber.org/zap"
 
-	"github.com/otel-headroom/headroom/internal/account"
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/lookup"
-	"github.com/otel-headroom/headroom/internal/measure"
-	"github.com/otel-headroom/headroom/internal/workload"
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/lookup"
+	"github.com/otel-headroom/headroom/internal/node/workload"
 )
 
 // description is what is known of a container beyond its readings. It is zero for a new incarnation.

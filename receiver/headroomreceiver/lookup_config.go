@@ -12,8 +12,8 @@ import (
 
 	"go.opentelemetry.io/collector/config/configtls"
 
-	"github.com/otel-headroom/headroom/internal/host"
-	"github.com/otel-headroom/headroom/internal/lookup"
+	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node/lookup"
 )
 
 // KubernetesConfig says how to reach the node's kubelet.

@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
 func TestYARNGrants(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-headroom/headroom/internal/gpu"
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 

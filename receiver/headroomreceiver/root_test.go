@@ -3,7 +3,7 @@ package headroomreceiver
 import (
 	"testing"
 
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
 func TestAbsoluteLinksAreTheHosts(t *testing.T) {

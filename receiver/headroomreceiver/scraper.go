@@ -10,10 +10,10 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
 
-	"github.com/otel-headroom/headroom/internal/account"
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/host"
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node/account"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 

@@ -11,8 +11,8 @@ import (
 	"go.opentelemetry.io/collector/config/configoptional"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
-	"github.com/otel-headroom/headroom/internal/setting"
-	"github.com/otel-headroom/headroom/internal/yarn"
+	"github.com/otel-headroom/headroom/internal/common/setting"
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 

@@ -10,7 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 

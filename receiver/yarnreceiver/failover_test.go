@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/collector/consumer/consumertest"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 

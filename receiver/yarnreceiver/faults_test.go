@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 // endless writes start, and then more until the client hangs up.

@@ -3,7 +3,7 @@ package yarnreceiver
 import (
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/yarn"
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
 )
 
 // incarnation is one spell of one ResourceManager as the active one. Its event

@@ -3,7 +3,7 @@ package yarnreceiver
 import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/otel-headroom/headroom/internal/yarn"
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -14,7 +14,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -30,9 +30,9 @@ import (
 	"golang.org/x/sys/unix"
 	"k8s.io/utils/clock"
 
-	"github.com/otel-headroom/headroom/internal/cgroup"
-	"github.com/otel-headroom/headroom/internal/host"
-	"github.com/otel-headroom/headroom/internal/workload"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node/workload"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
 func TestA100MIGHasNoUtilization(t *testing.T) {

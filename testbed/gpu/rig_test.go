@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

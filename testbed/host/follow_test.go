@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/cgroup"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/recording"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

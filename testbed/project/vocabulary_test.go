@@ -15,7 +15,7 @@ import (
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

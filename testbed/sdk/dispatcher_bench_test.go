@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
-	"github.com/otel-headroom/headroom/internal/readertest"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 )
 
 func TestClientGoWorkQueue(t *testing.T) {

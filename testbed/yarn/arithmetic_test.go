@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
-	"github.com/otel-headroom/headroom/internal/readertest"
-	"github.com/otel-headroom/headroom/internal/yarn"
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
+	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/semconv"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )

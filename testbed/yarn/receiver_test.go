@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
-	"github.com/otel-headroom/headroom/internal/yarn"
-	"github.com/otel-headroom/headroom/internal/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
+	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/semconv"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )

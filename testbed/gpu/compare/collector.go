@@ -16,7 +16,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 // collector is the running collector under test.

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 const mebibyte = 1 << 20

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 // cpuTrace samples a group's CPU counter without pause, so that its value is known at any moment that the collector chose.

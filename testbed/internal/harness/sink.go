@@ -11,7 +11,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
-	"github.com/otel-headroom/headroom/internal/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 // Sink receives OTLP over HTTP, as protobuf, and queues the batches in order. Past 256 it drops the oldest.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // Container names a container.

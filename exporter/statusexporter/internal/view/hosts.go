@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/semconv"
 )
 

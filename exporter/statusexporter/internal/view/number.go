@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/measure"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/semconv"
 )
 

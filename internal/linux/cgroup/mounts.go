@@ -1,0 +1,194 @@
+package cgroup
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
+)
+
+// Mode tells which cgroup versions a host has mounted.
+type Mode string
+
+// The three ways a host can be set up.
+const (
+	V1     Mode = "v1"
+	V2     Mode = "v2"
+	Hybrid Mode = "hybrid"
+)
+
+// controller is a v1 controller that we read, or the v2 hierarchy.
+type controller uint8
+
+const (
+	cpuacct controller = iota
+	cpu
+	memory
+	cpuset
+	unified
+	numControllers
+)
+
+// controllerNames are the v1 mount options, and the usual directory of v2 on a hybrid host.
+var controllerNames = [numControllers]string{"cpuacct", "cpu", "memory", "cpuset", "unified"}
+
+const usualMount = "/sys/fs/cgroup"
+
+// mount is one cgroup line of a mountinfo file.
+type mount struct {
+	dir         string
+	subtree     bool // the mount shows only a part of its hierarchy
+	controllers []controller
+}
+
+// mountTable gives the mount of each controller. An empty dir means not mounted.
+type mountTable [numControllers]mount
+
+func (m *mountTable) has(c controller) bool { return m[c].dir != "" }
+
+func (m *mountTable) mode() (mode Mode, ok bool) {
+	v1 := m.has(cpuacct) || m.has(cpu) || m.has(memory) || m.has(cpuset)
+	switch {
+	case v1 && m.has(unified):
+		return Hybrid, true
+	case v1:
+		return V1, true
+	}
+	return V2, m.has(unified)
+}
+
+// findMounts locates the hierarchies of the host whose root directory is root.
+//
+// Seen from a container, proc/self/mountinfo is the container's own, and the
+// host's mounts are those that start with root. In a recording it is the host's.
+func findMounts(root string) (mountTable, error) {
+	own := readMounts(filepath.Join(root, "proc/self/mountinfo"))
+	var below []mount
+	for _, m := range own {
+		if rel, ok := strings.CutPrefix(m.dir, root+"/"); ok {
+			m.dir = "/" + rel
+			below = append(below, m)
+		}
+	}
+	for _, mounts := range [][]mount{below, own, readMounts(filepath.Join(root, "proc/1/mountinfo")), usualMounts()} {
+		table := chooseMounts(root, mounts)
+		if _, ok := table.mode(); ok {
+			return table, nil
+		}
+	}
+	return mountTable{}, fmt.Errorf("no cgroup hierarchy is mounted at %s or named in %s",
+		filepath.Join(root, usualMount), filepath.Join(root, "proc/self/mountinfo"))
+}
+
+// chooseMounts picks, for each controller, the best mount that exists under root.
+func chooseMounts(root string, mounts []mount) mountTable {
+	rank := func(m mount) (r int) {
+		if !m.subtree {
+			r += 2
+		}
+		if strings.HasPrefix(m.dir, filepath.Join(root, usualMount)) {
+			r++
+		}
+		return r
+	}
+	var table mountTable
+	for _, m := range mounts {
+		// Controllers that share a hierarchy are often reached through links to it.
+		dir := hostfs.Path(root, m.dir)
+		if target, err := os.Readlink(dir); err == nil && filepath.IsLocal(target) {
+			dir = filepath.Join(filepath.Dir(dir), target)
+		}
+		m.dir = dir
+		for _, c := range m.controllers {
+			if isHierarchy(m.dir, c) && (!table.has(c) || rank(m) > rank(table[c])) {
+				table[c] = m
+			}
+		}
+	}
+	return table
+}
+
+// isHierarchy tells a hierarchy from a missing or empty mount point, and v2
+// from the directory that holds the v1 mounts.
+func isHierarchy(dir string, c controller) bool {
+	if c == unified && exists(filepath.Join(dir, "cgroup.controllers")) {
+		return true
+	}
+	entries, err := os.ReadDir(dir)
+	if c == unified && slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		first, _, _ := strings.Cut(e.Name(), ",")
+		return slices.Contains(controllerNames[:], first)
+	}) {
+		return false
+	}
+	return len(entries) > 0 || os.IsPermission(err)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// usualMounts is the layout to try when only /sys/fs/cgroup was passed in, without /proc.
+func usualMounts() []mount {
+	mounts := []mount{{dir: usualMount, controllers: []controller{unified}}}
+	for _, dir := range append([]string{"cpu,cpuacct", "cpuacct,cpu"}, controllerNames[:]...) {
+		mounts = append(mounts, mount{dir: filepath.Join(usualMount, dir), controllers: parseControllers(dir)})
+	}
+	return mounts
+}
+
+// readMounts gives nothing for a file it cannot read: the caller has other places to look.
+func readMounts(path string) []mount {
+	b, _ := os.ReadFile(path)
+	return parseMountinfo(b)
+}
+
+// parseMountinfo keeps the cgroup mounts and skips every line it does not understand:
+//
+//	35 31 0:30 / /sys/fs/cgroup/cpu,cpuacct rw,relatime shared:15 - cgroup cgroup rw,cpu,cpuacct
+func parseMountinfo(b []byte) []mount {
+	var mounts []mount
+	for line := range bytes.Lines(b) {
+		before, after, _ := strings.Cut(string(line), " - ")
+		where, what := strings.Fields(before), strings.Fields(after)
+		if len(where) < 5 || len(what) < 2 {
+			continue
+		}
+		// From a private cgroup namespace, the real root reads "/../..".
+		m := mount{dir: filepath.Clean("/" + unescape(where[4])), subtree: filepath.Clean(where[3]) != "/"}
+		switch what[0] {
+		case "cgroup2":
+			m.controllers = []controller{unified}
+		case "cgroup":
+			m.controllers = parseControllers(what[len(what)-1])
+		}
+		if len(m.controllers) > 0 {
+			mounts = append(mounts, m)
+		}
+	}
+	return mounts
+}
+
+func parseControllers(options string) []controller {
+	var controllers []controller
+	for name := range strings.SplitSeq(options, ",") {
+		if i := slices.Index(controllerNames[:], name); i >= 0 {
+			controllers = append(controllers, controller(i))
+		}
+	}
+	return controllers
+}
+
+// unescape undoes mountinfo's octal escapes, such as \040 for a space.
+func unescape(s string) string {
+	if plain, err := strconv.Unquote(`"` + strings.ReplaceAll(s, `"`, `\"`) + `"`); err == nil {
+		return plain
+	}
+	return s
+}

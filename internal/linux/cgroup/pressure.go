@@ -1,0 +1,78 @@
+package cgroup
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/kernfile"
+)
+
+// Pressure is the time for which some tasks, or all of them, were stalled.
+type Pressure struct{ Some, Full measure.Opt[measure.Seconds] }
+
+var pressureFiles = [...]file{v2CPUPressure, v2MemoryPressure, v2IOPressure}
+
+// pressure reads pressureFiles[i], unless nothing has stalled in the top-level group that g is in.
+func (t *Tree) pressure(g *Group, i int) Pressure {
+	if !t.in(g, unified) {
+		return Pressure{}
+	}
+	f, top := pressureFiles[i], g
+	for top.Parent != nil && top.Parent != t.root {
+		top = top.Parent
+	}
+	if top == g || !t.hierarchies[t.indexOf[unified]].live {
+		return t.readPressure(g, f)
+	}
+	if top.stalls == nil {
+		top.stalls = new([len(pressureFiles)]tripwire[Pressure])
+	}
+	wire := &top.stalls[i]
+	if wire.checked != t.refreshes {
+		problems := len(t.problems)
+		var total measure.Opt[Pressure]
+		if p := t.readPressure(top, f); p.Some.Known() {
+			total = measure.Some(p)
+		}
+		wire.check(total, t.refreshes)
+		t.problems = t.problems[:problems] // g loses nothing by them
+	}
+	return recall(t, &g.memo.pressure[i], wire.epoch(), func() Pressure { return t.readPressure(g, f) })
+}
+
+func (t *Tree) readPressure(g *Group, f file) Pressure {
+	b, o := t.read(g, f)
+	if o != found {
+		return Pressure{}
+	}
+	p, err := parsePressure(b)
+	if err != nil {
+		t.fail(g, f, err)
+	}
+	return p
+}
+
+// parsePressure reads the totals, in microseconds. Before Linux 5.13, CPU has no "full" line.
+//
+//	some avg10=0.00 avg60=0.00 avg300=0.00 total=6284165
+func parsePressure(b []byte) (Pressure, error) {
+	total := func(line []byte) (measure.Opt[measure.Seconds], error) {
+		_, digits, _ := bytes.Cut(line, []byte("total="))
+		digits, _, _ = bytes.Cut(digits, []byte{' '})
+		us, err := kernfile.Uint(digits)
+		if err != nil {
+			return measure.Opt[measure.Seconds]{}, kernfile.Malformed("a line with total=NUMBER", line)
+		}
+		return seconds(measure.Some(us), time.Microsecond), nil
+	}
+	var p Pressure
+	var someErr, fullErr error
+	line, _ := kernfile.Line(b, "some")
+	p.Some, someErr = total(line)
+	if line, ok := kernfile.Line(b, "full"); ok {
+		p.Full, fullErr = total(line)
+	}
+	return p, errors.Join(someErr, fullErr)
+}

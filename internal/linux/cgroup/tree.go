@@ -1,0 +1,181 @@
+// Package cgroup reads a host's control groups on v1, v2 and hybrid layouts.
+//
+// A Tree is the union of the mounted hierarchies: a group is a path, present in
+// one or more of them. It knows nothing of containers or metrics, and is not
+// safe for concurrent use.
+package cgroup
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+)
+
+// hierarchy is one mounted cgroup filesystem.
+type hierarchy struct {
+	dir string
+	fd  int // of dir, or -1
+	id  directoryID
+	// live is false for a copy on an ordinary filesystem, whose files may be
+	// replaced under an open descriptor and whose link counts may mean nothing.
+	live bool
+}
+
+type directoryID struct{ device, inode uint64 }
+
+// Host is what procfs says of the host, just before a Refresh.
+type Host struct {
+	// CPUs and Memory tell limits from settings that allow the whole host. 0 means unknown.
+	CPUs     int
+	Memory   measure.Bytes
+	OOMKills measure.Opt[uint64]
+}
+
+// notMounted is the hierarchy index of a controller that the host lacks.
+const notMounted = -1
+
+// Tree follows a host's cgroups from one Refresh to the next.
+type Tree struct {
+	mounts      mountTable
+	hierarchies []hierarchy
+	indexOf     [numControllers]int
+
+	root      *Group
+	groups    int
+	refreshes uint64
+	began     time.Time // the last Refresh
+	version   uint64
+	unlisted  []Unlisted
+
+	host         Host
+	watcher      watcher
+	eventsLost   bool   // since the last Refresh
+	cpusetEpoch  uint64 // changes when any group's effective cpuset may have
+	hostOOMKills tripwire[uint64]
+
+	fdCeiling int
+	problems  []error // of the Read in progress
+	buf       []byte
+	pathBuf   []byte
+}
+
+// Group is one cgroup. It stays the same value for as long as its path exists.
+type Group struct {
+	// Name is the last element of Path, which starts with a slash. Both are empty for the root.
+	Name, Path string
+	Parent     *Group
+	// Children are sorted by name.
+	Children []*Group
+	// Incarnation changes when the group is replaced under the same path.
+	Incarnation uint32
+	// NotBefore is the last time that this incarnation was seen not to exist. It is zero if it was there from the start.
+	NotBefore time.Time
+	// Edits changes when a setting may have been written: at once if the group is watched, and otherwise at its next recheck.
+	Edits uint32
+	// Settled is the caller's hint that children are unlikely to appear. Where the
+	// group is polled, they are then noticed within settledRefreshes, not at once.
+	Settled bool
+
+	byName   map[string]*Group
+	born     uint64    // the refresh that found it
+	listedAt time.Time // when its children were last all known
+	inodes   inodes
+	listed   inodes // what the refresh in progress has seen
+	watches  [numControllers]int32
+	watched  bool  // in every hierarchy, since before the last refresh
+	relist   bool  // its children may have changed
+	turn     uint8 // spreads the rechecks over the refreshes
+	held     [numFiles]heldFD
+	memo     memo
+	stalls   *[len(pressureFiles)]tripwire[Pressure] // of a top-level group
+	bounds   bounds
+	oomKills oomTally
+}
+
+// inodes holds a group's directory in each hierarchy; 0 means absent.
+type inodes [numControllers]uint64
+
+// Child returns the child with the given name. It is nil if there is none, or if g is nil.
+func (g *Group) Child(name string) *Group {
+	if g == nil {
+		return nil
+	}
+	return g.byName[name]
+}
+
+// Open finds the hierarchies of the host whose root directory is root, a clean
+// absolute path. The tree is empty until the first Refresh.
+func Open(root string) (*Tree, error) {
+	mounts, err := findMounts(root)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{mounts: mounts, root: &Group{}, watcher: newWatcher(), cpusetEpoch: 1, buf: make([]byte, maxFileSize)}
+	for c, m := range mounts {
+		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
+		if i == notMounted && m.dir != "" {
+			i = len(t.hierarchies)
+			t.hierarchies = append(t.hierarchies, hierarchy{dir: m.dir, fd: -1})
+			t.root.inodes[i] = 1
+		}
+		t.indexOf[c] = i
+	}
+	return t, nil
+}
+
+// Close releases every descriptor.
+func (t *Tree) Close() {
+	t.watcher.close()
+	t.forget(t.root)
+	for i := range t.hierarchies {
+		t.hierarchies[i].close()
+	}
+}
+
+// Mode tells which cgroup versions are mounted.
+func (t *Tree) Mode() Mode {
+	mode, _ := t.mounts.mode()
+	return mode
+}
+
+// Root returns the top of the tree.
+func (t *Tree) Root() *Group { return t.root }
+
+// Version changes whenever a Refresh adds or removes a group.
+func (t *Tree) Version() uint64 { return t.version }
+
+// Polling reports whether some groups cannot be watched, for want of inotify instances or watches.
+func (t *Tree) Polling() bool { return t.watcher.exhausted }
+
+// reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
+func (h *hierarchy) reopen() (replaced bool, err error) {
+	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false, fmt.Errorf("open %s: %w", h.dir, err)
+	}
+	h.close()
+	var fs unix.Statfs_t
+	var st unix.Stat_t
+	h.fd = fd
+	h.live = unix.Fstatfs(fd, &fs) == nil && (fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC) && unix.Fstat(fd, &st) == nil
+	before := h.id
+	h.id = directoryID{uint64(st.Dev), st.Ino} //nolint:unconvert // Dev is narrower on MIPS
+	return h.id != before, nil
+}
+
+func (h *hierarchy) close() {
+	if h.fd >= 0 {
+		_ = unix.Close(h.fd)
+		h.fd = -1
+	}
+}
+
+// in reports whether g exists in the hierarchy of c.
+func (t *Tree) in(g *Group, c controller) bool {
+	i := t.indexOf[c]
+	return i != notMounted && g.inodes[i] != 0
+}

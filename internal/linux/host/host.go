@@ -1,0 +1,157 @@
+// Package host reads what a Linux host has and uses as a whole, from procfs and sysfs.
+package host
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
+	"github.com/otel-headroom/headroom/internal/linux/kernfile"
+)
+
+// Stats is one reading of a host.
+type Stats struct {
+	// At is when CPUTime was read.
+	At time.Time
+	// CPUs is the number of online logical CPUs.
+	CPUs measure.Opt[int]
+	// CPUTime is the busy time of all CPUs: not idle, I/O wait or steal.
+	CPUTime measure.Opt[measure.Seconds]
+	Booted  measure.Opt[time.Time]
+
+	// WorkingSet is memory in use less inactive page cache, as for a container.
+	Memory, WorkingSet measure.Opt[measure.Bytes]
+	OOMKills           measure.Opt[uint64]
+}
+
+const (
+	ticksPerSecond = 100 // USER_HZ, on every architecture that Go supports
+	// maxFileSize leaves room for proc/stat with thousands of CPUs and interrupts.
+	maxFileSize = 8 << 20
+)
+
+// Read reads the host whose root directory is root. After an error, the result holds all that the other files gave.
+func Read(root string) (Stats, error) {
+	var s Stats
+	var errs []error
+	for _, f := range []struct {
+		name     string
+		parse    func(*Stats, []byte) error
+		optional bool
+	}{
+		{"proc/stat", (*Stats).parseStat, false},
+		{"sys/devices/system/cpu/online", (*Stats).parseOnline, true},
+		{"proc/meminfo", (*Stats).parseMeminfo, false},
+		{"proc/vmstat", (*Stats).parseVmstat, true},
+	} {
+		path := filepath.Join(root, f.name)
+		b, err := hostfs.ReadFile(path, maxFileSize)
+		if s.At.IsZero() {
+			s.At = time.Now()
+		}
+		if err == nil {
+			if err = f.parse(&s, b); err != nil {
+				err = fmt.Errorf("read %s: %w", path, err)
+			}
+		}
+		if !f.optional || !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return s, errors.Join(errs...)
+}
+
+// Name returns the host's name. Under another root it prefers etc/hostname,
+// because in a container the kernel answers with the container's name.
+func Name(root string) string {
+	if root != "/" {
+		b, _ := hostfs.ReadFile(hostfs.Path(root, "etc/hostname"), maxFileSize)
+		for line := range strings.Lines(string(b)) {
+			if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
+				return strings.ToValidUTF8(name, "?")
+			}
+		}
+	}
+	name, _ := os.Hostname()
+	return name
+}
+
+// parseStat reads proc/stat, which has a "cpuN" line for each online CPU. Guest time is already in user time.
+//
+//	cpu  user nice system idle iowait irq softirq steal guest guest_nice
+func (s *Stats) parseStat(b []byte) error {
+	if n := bytes.Count(b, []byte("\ncpu")); n > 0 {
+		s.CPUs = measure.Some(n)
+	}
+	if sec, err := kernfile.Keyed(b, "btime"); err == nil && sec < 1<<33 {
+		s.Booted = measure.Some(time.Unix(int64(sec), 0))
+	}
+	line, _ := kernfile.Line(b, "cpu")
+	columns := bytes.Fields(line)
+	if len(columns) < 7 {
+		return kernfile.Malformed("a cpu line of seven or more numbers", line)
+	}
+	var ticks measure.Seconds
+	for _, i := range []int{0, 1, 2, 5, 6} {
+		n, err := kernfile.Uint(columns[i])
+		if err != nil {
+			return fmt.Errorf("cpu: %w", err)
+		}
+		ticks += measure.Seconds(n)
+	}
+	s.CPUTime = measure.Some(ticks / ticksPerSecond)
+	return nil
+}
+
+func (s *Stats) parseOnline(b []byte) error {
+	n, err := kernfile.CountCPUs(b)
+	if err != nil || n == 0 {
+		return kernfile.Malformed("a CPU list", b)
+	}
+	s.CPUs = measure.Some(n)
+	return nil
+}
+
+func (s *Stats) parseMeminfo(b []byte) error {
+	size := func(key string) (measure.Bytes, error) {
+		line, ok := kernfile.Line(b, key+":")
+		if !ok {
+			return 0, fmt.Errorf("%s: %w", key, kernfile.ErrNoKey)
+		}
+		kib, err := kernfile.Uint(bytes.TrimSuffix(bytes.TrimSpace(line), []byte("kB")))
+		if err != nil || kib >= 1<<52 {
+			return 0, kernfile.Malformed(key+" in kB", line)
+		}
+		return measure.Bytes(kib << 10), nil
+	}
+	total, err := size("MemTotal")
+	if err != nil {
+		return err
+	}
+	s.Memory = measure.Some(total)
+	free, err1 := size("MemFree")
+	inactive, err2 := size("Inactive(file)")
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	s.WorkingSet = measure.Some(total - min(free+inactive, total))
+	return nil
+}
+
+func (s *Stats) parseVmstat(b []byte) error {
+	n, err := kernfile.Keyed(b, "oom_kill")
+	switch {
+	case err == nil:
+		s.OOMKills = measure.Some(n)
+	case !errors.Is(err, kernfile.ErrNoKey): // it came with Linux 4.13
+		return fmt.Errorf("oom_kill: %w", err)
+	}
+	return nil
+}
