@@ -22,7 +22,7 @@ root=$work/root
 packages=(
 	systemd systemd-sysv udev dbus dbus-user-session libpam-systemd kmod procps iproute2 iptables
 	busybox-static curl login passwd util-linux mount
-	docker.io docker-cli containerd runc crun podman uidmap catatonit containernetworking-plugins
+	docker.io docker-cli containerd runc crun runsc podman uidmap catatonit containernetworking-plugins
 	slurmd slurmctld slurm-client munge
 )
 # Debian 13's kernel is built without the v1 memory and cpuset controllers, so
