@@ -134,6 +134,10 @@ attributes:
     description: The Xid's code.
     type: int
     requirement_level: required
+  headroom.node.partition:
+    description: The host's own partition. It differs from headroom.partition for a job that runs under another.
+    type: string
+    requirement_level: recommended
   headroom.partition:
     description: A YARN node label, a Slurm partition or a node pool.
     type: string
@@ -408,56 +412,56 @@ metrics:
     unit: "{resource}"
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.node.allocated:
     enabled: true
     description: The sum of the containers' known grants.
     unit: "{resource}"
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.node.capacity:
     enabled: true
     description: What the host has now.
     unit: "{resource}"
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.node.containers:
     enabled: true
     description: Containers, by whether their grant of a resource type is known.
     unit: "{container}"
     stability: alpha
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type, headroom.allocation.state]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type, headroom.allocation.state]
   headroom.node.oom_kills:
     enabled: true
     description: Processes killed for lack of memory since boot, in containers or not.
     unit: "{process}"
     stability: alpha
     sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
-    attributes: [headroom.partition]
+    attributes: [headroom.node.partition, headroom.partition]
   headroom.node.system_used:
     enabled: true
     description: Measured use by everything outside containers.
     unit: "{resource}"
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.node.used:
     enabled: true
     description: Measured use by containers.
     unit: "{resource}"
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.node.utilization:
     enabled: true
     description: Use by containers as a share of the host's capacity.
     unit: "1"
     stability: alpha
     gauge: {value_type: double}
-    attributes: [headroom.partition, headroom.resource.type]
+    attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
   headroom.source.status:
     enabled: true
     description: 1 for the present state of each source of readings.

@@ -28,6 +28,7 @@ const (
 // Attributes of a host's and a container's data points.
 const (
 	AllocationStateKey = attribute.Key("headroom.allocation.state")
+	NodePartitionKey   = attribute.Key("headroom.node.partition")
 	PressureKindKey    = attribute.Key("headroom.pressure.kind")
 	SourceNameKey      = attribute.Key("headroom.source.name")
 	SourceRemedyKey    = attribute.Key("headroom.source.remedy")

@@ -40,6 +40,13 @@ func recordBy2[R, V number, A, B any](add func(pcommon.Timestamp, V, A, B), at p
 	}
 }
 
+// recordNode is record for one of the sums of a host whose own partition is home.
+func recordNode[R number](add func(pcommon.Timestamp, float64, string, string, string), at pcommon.Timestamp, reading measure.Opt[R], home string, row account.Row) {
+	if v, ok := reading.Get(); ok {
+		add(at, float64(v), home, row.Partition, row.Resource.String())
+	}
+}
+
 func (s *hostScraper) emitContainer(c *container, hostCPUs measure.Opt[int], granted *account.Amounts) {
 	mb, stats := s.mb, &c.stats
 	at := pcommon.NewTimestampFromTime(stats.At)
@@ -74,22 +81,22 @@ func (s *hostScraper) emitNode(node host.Stats, partition string, rows []account
 	at := pcommon.NewTimestampFromTime(node.At)
 	for _, row := range rows {
 		resourceType := row.Resource.String()
-		recordBy2(mb.RecordHeadroomNodeCapacityDataPoint, at, row.Capacity, row.Partition, resourceType)
-		recordBy2(mb.RecordHeadroomNodeAllocatableDataPoint, at, row.Allocatable, row.Partition, resourceType)
-		recordBy2(mb.RecordHeadroomNodeAllocatedDataPoint, at, row.Allocated, row.Partition, resourceType)
-		recordBy2(mb.RecordHeadroomNodeUsedDataPoint, at, row.Used, row.Partition, resourceType)
-		recordBy2(mb.RecordHeadroomNodeSystemUsedDataPoint, at, row.SystemUsed, row.Partition, resourceType)
-		recordBy2(mb.RecordHeadroomNodeUtilizationDataPoint, at, row.Utilization, row.Partition, resourceType)
+		recordNode(mb.RecordHeadroomNodeCapacityDataPoint, at, row.Capacity, partition, row)
+		recordNode(mb.RecordHeadroomNodeAllocatableDataPoint, at, row.Allocatable, partition, row)
+		recordNode(mb.RecordHeadroomNodeAllocatedDataPoint, at, row.Allocated, partition, row)
+		recordNode(mb.RecordHeadroomNodeUsedDataPoint, at, row.Used, partition, row)
+		recordNode(mb.RecordHeadroomNodeSystemUsedDataPoint, at, row.SystemUsed, partition, row)
+		recordNode(mb.RecordHeadroomNodeUtilizationDataPoint, at, row.Utilization, partition, row)
 		if n, ok := row.Containers.Get(); ok {
-			mb.RecordHeadroomNodeContainersDataPoint(at, int64(n.GrantKnown), row.Partition, resourceType, metadata.AttributeHeadroomAllocationStateKnown)
-			mb.RecordHeadroomNodeContainersDataPoint(at, int64(n.GrantUnknown), row.Partition, resourceType, metadata.AttributeHeadroomAllocationStateUnknown)
+			mb.RecordHeadroomNodeContainersDataPoint(at, int64(n.GrantKnown), partition, row.Partition, resourceType, metadata.AttributeHeadroomAllocationStateKnown)
+			mb.RecordHeadroomNodeContainersDataPoint(at, int64(n.GrantUnknown), partition, row.Partition, resourceType, metadata.AttributeHeadroomAllocationStateUnknown)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.cfg.Resources)) {
-		mb.RecordHeadroomNodeCapacityDataPoint(at, s.cfg.Resources[name], partition, name)
-		mb.RecordHeadroomNodeAllocatableDataPoint(at, s.cfg.Resources[name], partition, name)
+		mb.RecordHeadroomNodeCapacityDataPoint(at, s.cfg.Resources[name], partition, partition, name)
+		mb.RecordHeadroomNodeAllocatableDataPoint(at, s.cfg.Resources[name], partition, partition, name)
 	}
-	recordBy(mb.RecordHeadroomNodeOomKillsDataPoint, at, node.OOMKills, partition)
+	recordBy2(mb.RecordHeadroomNodeOomKillsDataPoint, at, node.OOMKills, partition, partition)
 	for _, status := range statuses {
 		mb.RecordHeadroomSourceStatusDataPoint(at, 1, status.name, status.state, status.remedy)
 	}

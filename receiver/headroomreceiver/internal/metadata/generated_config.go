@@ -3,6 +3,9 @@
 package metadata
 
 import (
+	"fmt"
+	"slices"
+
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/filter"
 )
@@ -567,10 +570,22 @@ func (ms *HeadroomGpuXidsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// HeadroomNodeAllocatableMetricAttributeKey specifies the key of an attribute for the headroom.node.allocatable metric.
+type HeadroomNodeAllocatableMetricAttributeKey string
+
+const (
+	HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition HeadroomNodeAllocatableMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition     HeadroomNodeAllocatableMetricAttributeKey = "headroom.partition"
+	HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType  HeadroomNodeAllocatableMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeAllocatableMetricConfig provides config for the headroom.node.allocatable metric.
 type HeadroomNodeAllocatableMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                      `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeAllocatableMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeAllocatableMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -587,10 +602,46 @@ func (ms *HeadroomNodeAllocatableMetricConfig) Unmarshal(parser *confmap.Conf) e
 	return nil
 }
 
+func (ms *HeadroomNodeAllocatableMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.allocatable doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.allocatable metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.allocatable metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeAllocatedMetricAttributeKey specifies the key of an attribute for the headroom.node.allocated metric.
+type HeadroomNodeAllocatedMetricAttributeKey string
+
+const (
+	HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition HeadroomNodeAllocatedMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition     HeadroomNodeAllocatedMetricAttributeKey = "headroom.partition"
+	HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType  HeadroomNodeAllocatedMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeAllocatedMetricConfig provides config for the headroom.node.allocated metric.
 type HeadroomNodeAllocatedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                    `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeAllocatedMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeAllocatedMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -607,10 +658,46 @@ func (ms *HeadroomNodeAllocatedMetricConfig) Unmarshal(parser *confmap.Conf) err
 	return nil
 }
 
+func (ms *HeadroomNodeAllocatedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.allocated doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.allocated metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.allocated metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeCapacityMetricAttributeKey specifies the key of an attribute for the headroom.node.capacity metric.
+type HeadroomNodeCapacityMetricAttributeKey string
+
+const (
+	HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition HeadroomNodeCapacityMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition     HeadroomNodeCapacityMetricAttributeKey = "headroom.partition"
+	HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType  HeadroomNodeCapacityMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeCapacityMetricConfig provides config for the headroom.node.capacity metric.
 type HeadroomNodeCapacityMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                   `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeCapacityMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeCapacityMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -627,10 +714,47 @@ func (ms *HeadroomNodeCapacityMetricConfig) Unmarshal(parser *confmap.Conf) erro
 	return nil
 }
 
+func (ms *HeadroomNodeCapacityMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.capacity doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.capacity metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.capacity metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeContainersMetricAttributeKey specifies the key of an attribute for the headroom.node.containers metric.
+type HeadroomNodeContainersMetricAttributeKey string
+
+const (
+	HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition   HeadroomNodeContainersMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeContainersMetricAttributeKeyHeadroomPartition       HeadroomNodeContainersMetricAttributeKey = "headroom.partition"
+	HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType    HeadroomNodeContainersMetricAttributeKey = "headroom.resource.type"
+	HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState HeadroomNodeContainersMetricAttributeKey = "headroom.allocation.state"
+)
+
 // HeadroomNodeContainersMetricConfig provides config for the headroom.node.containers metric.
 type HeadroomNodeContainersMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                     `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeContainersMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeContainersMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -647,10 +771,48 @@ func (ms *HeadroomNodeContainersMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+func (ms *HeadroomNodeContainersMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState:
+		default:
+			return fmt.Errorf("metric headroom.node.containers doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type, headroom.allocation.state]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.containers metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.containers metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState) {
+		return fmt.Errorf("headroom.allocation.state is a required attribute for headroom.node.containers metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeOomKillsMetricAttributeKey specifies the key of an attribute for the headroom.node.oom_kills metric.
+type HeadroomNodeOomKillsMetricAttributeKey string
+
+const (
+	HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition HeadroomNodeOomKillsMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition     HeadroomNodeOomKillsMetricAttributeKey = "headroom.partition"
+)
+
 // HeadroomNodeOomKillsMetricConfig provides config for the headroom.node.oom_kills metric.
 type HeadroomNodeOomKillsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                   `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeOomKillsMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeOomKillsMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -667,10 +829,43 @@ func (ms *HeadroomNodeOomKillsMetricConfig) Unmarshal(parser *confmap.Conf) erro
 	return nil
 }
 
+func (ms *HeadroomNodeOomKillsMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition:
+		default:
+			return fmt.Errorf("metric headroom.node.oom_kills doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.oom_kills metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeSystemUsedMetricAttributeKey specifies the key of an attribute for the headroom.node.system_used metric.
+type HeadroomNodeSystemUsedMetricAttributeKey string
+
+const (
+	HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition HeadroomNodeSystemUsedMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition     HeadroomNodeSystemUsedMetricAttributeKey = "headroom.partition"
+	HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType  HeadroomNodeSystemUsedMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeSystemUsedMetricConfig provides config for the headroom.node.system_used metric.
 type HeadroomNodeSystemUsedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                     `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeSystemUsedMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeSystemUsedMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -687,10 +882,46 @@ func (ms *HeadroomNodeSystemUsedMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+func (ms *HeadroomNodeSystemUsedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.system_used doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.system_used metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.system_used metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeUsedMetricAttributeKey specifies the key of an attribute for the headroom.node.used metric.
+type HeadroomNodeUsedMetricAttributeKey string
+
+const (
+	HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition HeadroomNodeUsedMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeUsedMetricAttributeKeyHeadroomPartition     HeadroomNodeUsedMetricAttributeKey = "headroom.partition"
+	HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType  HeadroomNodeUsedMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeUsedMetricConfig provides config for the headroom.node.used metric.
 type HeadroomNodeUsedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                               `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeUsedMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeUsedMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -707,10 +938,46 @@ func (ms *HeadroomNodeUsedMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+func (ms *HeadroomNodeUsedMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.used doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.used metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.used metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
+	return nil
+}
+
+// HeadroomNodeUtilizationMetricAttributeKey specifies the key of an attribute for the headroom.node.utilization metric.
+type HeadroomNodeUtilizationMetricAttributeKey string
+
+const (
+	HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition HeadroomNodeUtilizationMetricAttributeKey = "headroom.node.partition"
+	HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition     HeadroomNodeUtilizationMetricAttributeKey = "headroom.partition"
+	HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType  HeadroomNodeUtilizationMetricAttributeKey = "headroom.resource.type"
+)
+
 // HeadroomNodeUtilizationMetricConfig provides config for the headroom.node.utilization metric.
 type HeadroomNodeUtilizationMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
 	enabledSetByUser bool
+
+	AggregationStrategy string                                      `mapstructure:"aggregation_strategy"`
+	EnabledAttributes   []HeadroomNodeUtilizationMetricAttributeKey `mapstructure:"attributes"`
 }
 
 func (ms *HeadroomNodeUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) error {
@@ -724,6 +991,30 @@ func (ms *HeadroomNodeUtilizationMetricConfig) Unmarshal(parser *confmap.Conf) e
 	}
 
 	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+func (ms *HeadroomNodeUtilizationMetricConfig) Validate() error {
+	for _, val := range ms.EnabledAttributes {
+		switch val {
+		case HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType:
+		default:
+			return fmt.Errorf("metric headroom.node.utilization doesn't have an attribute %v, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]", val)
+		}
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition) {
+		return fmt.Errorf("headroom.partition is a required attribute for headroom.node.utilization metric and must be included")
+	}
+	if !slices.Contains(ms.EnabledAttributes, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType) {
+		return fmt.Errorf("headroom.resource.type is a required attribute for headroom.node.utilization metric and must be included")
+	}
+
+	switch ms.AggregationStrategy {
+	case AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax:
+	default:
+		return fmt.Errorf("invalid aggregation strategy %q, valid strategies: [%s, %s, %s, %s]", ms.AggregationStrategy, AggregationStrategySum, AggregationStrategyAvg, AggregationStrategyMin, AggregationStrategyMax)
+	}
+
 	return nil
 }
 
@@ -1085,28 +1376,44 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled: true,
 		},
 		HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeAllocatableMetricAttributeKey{HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomNodeAllocated: HeadroomNodeAllocatedMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeAllocatedMetricAttributeKey{HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomNodeCapacity: HeadroomNodeCapacityMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeCapacityMetricAttributeKey{HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomNodeContainers: HeadroomNodeContainersMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeContainersMetricAttributeKey{HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState},
 		},
 		HeadroomNodeOomKills: HeadroomNodeOomKillsMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeOomKillsMetricAttributeKey{HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition},
 		},
 		HeadroomNodeSystemUsed: HeadroomNodeSystemUsedMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeSystemUsedMetricAttributeKey{HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomNodeUsed: HeadroomNodeUsedMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategySum,
+			EnabledAttributes:   []HeadroomNodeUsedMetricAttributeKey{HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomNodeUtilization: HeadroomNodeUtilizationMetricConfig{
-			Enabled: true,
+			Enabled:             true,
+			AggregationStrategy: AggregationStrategyAvg,
+			EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
 		},
 		HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 			Enabled: true,

@@ -111,28 +111,44 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: true,
 					},
 					HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeAllocatableMetricAttributeKey{HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeAllocated: HeadroomNodeAllocatedMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeAllocatedMetricAttributeKey{HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeCapacity: HeadroomNodeCapacityMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeCapacityMetricAttributeKey{HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeContainers: HeadroomNodeContainersMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeContainersMetricAttributeKey{HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState},
 					},
 					HeadroomNodeOomKills: HeadroomNodeOomKillsMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeOomKillsMetricAttributeKey{HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition},
 					},
 					HeadroomNodeSystemUsed: HeadroomNodeSystemUsedMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeSystemUsedMetricAttributeKey{HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeUsed: HeadroomNodeUsedMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeUsedMetricAttributeKey{HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeUtilization: HeadroomNodeUtilizationMetricConfig{
-						Enabled: true,
+						Enabled:             true,
+						AggregationStrategy: AggregationStrategyAvg,
+						EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 						Enabled: true,
@@ -282,28 +298,44 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						Enabled: false,
 					},
 					HeadroomNodeAllocatable: HeadroomNodeAllocatableMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeAllocatableMetricAttributeKey{HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeAllocated: HeadroomNodeAllocatedMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeAllocatedMetricAttributeKey{HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeCapacity: HeadroomNodeCapacityMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeCapacityMetricAttributeKey{HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeContainers: HeadroomNodeContainersMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeContainersMetricAttributeKey{HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState},
 					},
 					HeadroomNodeOomKills: HeadroomNodeOomKillsMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeOomKillsMetricAttributeKey{HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition},
 					},
 					HeadroomNodeSystemUsed: HeadroomNodeSystemUsedMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeSystemUsedMetricAttributeKey{HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeUsed: HeadroomNodeUsedMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategySum,
+						EnabledAttributes:   []HeadroomNodeUsedMetricAttributeKey{HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomNodeUtilization: HeadroomNodeUtilizationMetricConfig{
-						Enabled: false,
+						Enabled:             false,
+						AggregationStrategy: AggregationStrategyAvg,
+						EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
 					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 						Enabled: false,
@@ -372,6 +404,102 @@ func TestMetricsBuilderConfig(t *testing.T) {
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
+}
+
+func TestHeadroomNodeAllocatableMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeAllocatable
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeAllocatableMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.allocatable doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeAllocatable
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeAllocatedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeAllocated
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeAllocatedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.allocated doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeAllocated
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeCapacityMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeCapacity
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeCapacityMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.capacity doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeCapacity
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeContainersMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeContainers
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeContainersMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.containers doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type, headroom.allocation.state]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeContainers
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeOomKillsMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeOomKills
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeOomKillsMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.oom_kills doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeOomKills
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeSystemUsedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeSystemUsed
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeSystemUsedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.system_used doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeSystemUsed
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeUsedMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeUsed
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeUsedMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.used doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeUsed
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
+}
+
+func TestHeadroomNodeUtilizationMetricsConfig_Validate(t *testing.T) {
+	cfg := DefaultMetricsConfig().HeadroomNodeUtilization
+	require.NoError(t, cfg.Validate())
+
+	cfg.EnabledAttributes = []HeadroomNodeUtilizationMetricAttributeKey{"invalid"}
+	require.ErrorContains(t, cfg.Validate(), "metric headroom.node.utilization doesn't have an attribute invalid, valid attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]")
+
+	cfg = DefaultMetricsConfig().HeadroomNodeUtilization
+	cfg.AggregationStrategy = "invalid"
+	require.ErrorContains(t, cfg.Validate(), "invalid aggregation strategy")
 }
 
 func loadMetricsBuilderConfig(t *testing.T, name string) MetricsBuilderConfig {

@@ -7,7 +7,9 @@ import (
 	"go.opentelemetry.io/collector/filter"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/pdata/xpdata/xhash"
 	"go.opentelemetry.io/collector/receiver"
+	"slices"
 	"time"
 )
 
@@ -17,6 +19,15 @@ const (
 	AggregationStrategyMin = "min"
 	AggregationStrategyMax = "max"
 )
+
+// dataPointKey hashes dp's attributes and timestamps for O(1) dedup lookup.
+func dataPointKey(dp pmetric.NumberDataPoint) uint64 {
+	return xhash.Hash64(
+		xhash.WithMap(dp.Attributes()),
+		xhash.WithUint64(uint64(dp.StartTimestamp())),
+		xhash.WithUint64(uint64(dp.Timestamp())),
+	)
+}
 
 // AttributeErrorType specifies the value error.type attribute.
 type AttributeErrorType int
@@ -430,35 +441,35 @@ var MetricsInfo = metricsInfo{
 	},
 	HeadroomNodeAllocatable: metricInfo{
 		Name:       "headroom.node.allocatable",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomNodeAllocated: metricInfo{
 		Name:       "headroom.node.allocated",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomNodeCapacity: metricInfo{
 		Name:       "headroom.node.capacity",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomNodeContainers: metricInfo{
 		Name:       "headroom.node.containers",
-		Attributes: []string{"headroom.partition", "headroom.resource.type", "headroom.allocation.state"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type", "headroom.allocation.state"},
 	},
 	HeadroomNodeOomKills: metricInfo{
 		Name:       "headroom.node.oom_kills",
-		Attributes: []string{"headroom.partition"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition"},
 	},
 	HeadroomNodeSystemUsed: metricInfo{
 		Name:       "headroom.node.system_used",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomNodeUsed: metricInfo{
 		Name:       "headroom.node.used",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomNodeUtilization: metricInfo{
 		Name:       "headroom.node.utilization",
-		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomSourceStatus: metricInfo{
 		Name:       "headroom.source.status",
@@ -2146,9 +2157,11 @@ func newMetricHeadroomGpuXids(cfg HeadroomGpuXidsMetricConfig) metricHeadroomGpu
 }
 
 type metricHeadroomNodeAllocatable struct {
-	data     pmetric.Metric                      // data buffer for generated metric.
-	config   HeadroomNodeAllocatableMetricConfig // metric config provided by user.
-	capacity int                                 // max observed number of data points added to the metric.
+	data          pmetric.Metric                      // data buffer for generated metric.
+	config        HeadroomNodeAllocatableMetricConfig // metric config provided by user.
+	capacity      int                                 // max observed number of data points added to the metric.
+	aggDataPoints []float64                           // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                      // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.allocatable metric with initial data.
@@ -2160,18 +2173,55 @@ func (m *metricHeadroomNodeAllocatable) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeAllocatable) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeAllocatable) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatableMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatableMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatableMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2184,6 +2234,11 @@ func (m *metricHeadroomNodeAllocatable) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeAllocatable) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2201,9 +2256,11 @@ func newMetricHeadroomNodeAllocatable(cfg HeadroomNodeAllocatableMetricConfig) m
 }
 
 type metricHeadroomNodeAllocated struct {
-	data     pmetric.Metric                    // data buffer for generated metric.
-	config   HeadroomNodeAllocatedMetricConfig // metric config provided by user.
-	capacity int                               // max observed number of data points added to the metric.
+	data          pmetric.Metric                    // data buffer for generated metric.
+	config        HeadroomNodeAllocatedMetricConfig // metric config provided by user.
+	capacity      int                               // max observed number of data points added to the metric.
+	aggDataPoints []float64                         // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                    // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.allocated metric with initial data.
@@ -2215,18 +2272,55 @@ func (m *metricHeadroomNodeAllocated) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeAllocated) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeAllocated) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatedMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatedMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeAllocatedMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2239,6 +2333,11 @@ func (m *metricHeadroomNodeAllocated) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeAllocated) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2256,9 +2355,11 @@ func newMetricHeadroomNodeAllocated(cfg HeadroomNodeAllocatedMetricConfig) metri
 }
 
 type metricHeadroomNodeCapacity struct {
-	data     pmetric.Metric                   // data buffer for generated metric.
-	config   HeadroomNodeCapacityMetricConfig // metric config provided by user.
-	capacity int                              // max observed number of data points added to the metric.
+	data          pmetric.Metric                   // data buffer for generated metric.
+	config        HeadroomNodeCapacityMetricConfig // metric config provided by user.
+	capacity      int                              // max observed number of data points added to the metric.
+	aggDataPoints []float64                        // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                   // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.capacity metric with initial data.
@@ -2270,18 +2371,55 @@ func (m *metricHeadroomNodeCapacity) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeCapacity) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeCapacity) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeCapacityMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeCapacityMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeCapacityMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2294,6 +2432,11 @@ func (m *metricHeadroomNodeCapacity) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeCapacity) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2311,9 +2454,11 @@ func newMetricHeadroomNodeCapacity(cfg HeadroomNodeCapacityMetricConfig) metricH
 }
 
 type metricHeadroomNodeContainers struct {
-	data     pmetric.Metric                     // data buffer for generated metric.
-	config   HeadroomNodeContainersMetricConfig // metric config provided by user.
-	capacity int                                // max observed number of data points added to the metric.
+	data          pmetric.Metric                     // data buffer for generated metric.
+	config        HeadroomNodeContainersMetricConfig // metric config provided by user.
+	capacity      int                                // max observed number of data points added to the metric.
+	aggDataPoints []int64                            // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                     // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.containers metric with initial data.
@@ -2325,19 +2470,58 @@ func (m *metricHeadroomNodeContainers) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeContainers) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue string) {
+func (m *metricHeadroomNodeContainers) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeContainersMetricAttributeKeyHeadroomAllocationState) {
+		dp.Attributes().PutStr("headroom.allocation.state", headroomAllocationStateAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetIntValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
-	dp.Attributes().PutStr("headroom.allocation.state", headroomAllocationStateAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2350,6 +2534,11 @@ func (m *metricHeadroomNodeContainers) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeContainers) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2367,9 +2556,11 @@ func newMetricHeadroomNodeContainers(cfg HeadroomNodeContainersMetricConfig) met
 }
 
 type metricHeadroomNodeOomKills struct {
-	data     pmetric.Metric                   // data buffer for generated metric.
-	config   HeadroomNodeOomKillsMetricConfig // metric config provided by user.
-	capacity int                              // max observed number of data points added to the metric.
+	data          pmetric.Metric                   // data buffer for generated metric.
+	config        HeadroomNodeOomKillsMetricConfig // metric config provided by user.
+	capacity      int                              // max observed number of data points added to the metric.
+	aggDataPoints []int64                          // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                   // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.oom_kills metric with initial data.
@@ -2381,17 +2572,52 @@ func (m *metricHeadroomNodeOomKills) init() {
 	m.data.Sum().SetIsMonotonic(true)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeOomKills) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, headroomPartitionAttributeValue string) {
+func (m *metricHeadroomNodeOomKills) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeOomKillsMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeOomKillsMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetIntValue(dpi.IntValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.IntValue() > val {
+				dpi.SetIntValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.IntValue() < val {
+				dpi.SetIntValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetIntValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2404,6 +2630,11 @@ func (m *metricHeadroomNodeOomKills) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeOomKills) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetIntValue(m.data.Sum().DataPoints().At(i).IntValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2421,9 +2652,11 @@ func newMetricHeadroomNodeOomKills(cfg HeadroomNodeOomKillsMetricConfig) metricH
 }
 
 type metricHeadroomNodeSystemUsed struct {
-	data     pmetric.Metric                     // data buffer for generated metric.
-	config   HeadroomNodeSystemUsedMetricConfig // metric config provided by user.
-	capacity int                                // max observed number of data points added to the metric.
+	data          pmetric.Metric                     // data buffer for generated metric.
+	config        HeadroomNodeSystemUsedMetricConfig // metric config provided by user.
+	capacity      int                                // max observed number of data points added to the metric.
+	aggDataPoints []float64                          // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                     // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.system_used metric with initial data.
@@ -2435,18 +2668,55 @@ func (m *metricHeadroomNodeSystemUsed) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeSystemUsed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeSystemUsed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeSystemUsedMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2459,6 +2729,11 @@ func (m *metricHeadroomNodeSystemUsed) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeSystemUsed) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2476,9 +2751,11 @@ func newMetricHeadroomNodeSystemUsed(cfg HeadroomNodeSystemUsedMetricConfig) met
 }
 
 type metricHeadroomNodeUsed struct {
-	data     pmetric.Metric               // data buffer for generated metric.
-	config   HeadroomNodeUsedMetricConfig // metric config provided by user.
-	capacity int                          // max observed number of data points added to the metric.
+	data          pmetric.Metric               // data buffer for generated metric.
+	config        HeadroomNodeUsedMetricConfig // metric config provided by user.
+	capacity      int                          // max observed number of data points added to the metric.
+	aggDataPoints []float64                    // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int               // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.used metric with initial data.
@@ -2490,18 +2767,55 @@ func (m *metricHeadroomNodeUsed) init() {
 	m.data.Sum().SetIsMonotonic(false)
 	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
 	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeUsed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeUsed) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Sum().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUsedMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUsedMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUsedMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Sum().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2514,6 +2828,11 @@ func (m *metricHeadroomNodeUsed) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeUsed) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Sum().DataPoints().At(i).SetDoubleValue(m.data.Sum().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -2531,9 +2850,11 @@ func newMetricHeadroomNodeUsed(cfg HeadroomNodeUsedMetricConfig) metricHeadroomN
 }
 
 type metricHeadroomNodeUtilization struct {
-	data     pmetric.Metric                      // data buffer for generated metric.
-	config   HeadroomNodeUtilizationMetricConfig // metric config provided by user.
-	capacity int                                 // max observed number of data points added to the metric.
+	data          pmetric.Metric                      // data buffer for generated metric.
+	config        HeadroomNodeUtilizationMetricConfig // metric config provided by user.
+	capacity      int                                 // max observed number of data points added to the metric.
+	aggDataPoints []float64                           // slice containing number of aggregated datapoints at each index
+	dpIndex       map[uint64]int                      // maps a data point's hash to its index, for O(1) dedup lookup.
 }
 
 // init fills headroom.node.utilization metric with initial data.
@@ -2543,18 +2864,55 @@ func (m *metricHeadroomNodeUtilization) init() {
 	m.data.SetUnit("1")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+	m.aggDataPoints = m.aggDataPoints[:0]
+	m.dpIndex = make(map[uint64]int, m.capacity)
 }
 
-func (m *metricHeadroomNodeUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+func (m *metricHeadroomNodeUtilization) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	if !m.config.Enabled {
 		return
 	}
-	dp := m.data.Gauge().DataPoints().AppendEmpty()
+
+	dp := pmetric.NewNumberDataPoint()
 	dp.SetStartTimestamp(start)
 	dp.SetTimestamp(ts)
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition) {
+		dp.Attributes().PutStr("headroom.node.partition", headroomNodePartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition) {
+		dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	}
+	if slices.Contains(m.config.EnabledAttributes, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType) {
+		dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	}
+
+	var s string
+	key := dataPointKey(dp)
+	dps := m.data.Gauge().DataPoints()
+	if i, ok := m.dpIndex[key]; ok {
+		dpi := dps.At(i)
+		switch s = m.config.AggregationStrategy; s {
+		case AggregationStrategySum, AggregationStrategyAvg:
+			dpi.SetDoubleValue(dpi.DoubleValue() + val)
+			m.aggDataPoints[i] += 1
+			return
+		case AggregationStrategyMin:
+			if dpi.DoubleValue() > val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		case AggregationStrategyMax:
+			if dpi.DoubleValue() < val {
+				dpi.SetDoubleValue(val)
+			}
+			return
+		}
+	}
+
 	dp.SetDoubleValue(val)
-	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
-	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	m.aggDataPoints = append(m.aggDataPoints, 1)
+	m.dpIndex[key] = dps.Len()
+	dp.MoveTo(dps.AppendEmpty())
 }
 
 // updateCapacity saves max length of data point slices that will be used for the slice capacity.
@@ -2567,6 +2925,11 @@ func (m *metricHeadroomNodeUtilization) updateCapacity() {
 // emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
 func (m *metricHeadroomNodeUtilization) emit(metrics pmetric.MetricSlice) {
 	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		if m.config.AggregationStrategy == AggregationStrategyAvg {
+			for i, aggCount := range m.aggDataPoints {
+				m.data.Gauge().DataPoints().At(i).SetDoubleValue(m.data.Gauge().DataPoints().At(i).DoubleValue() / aggCount)
+			}
+		}
 		m.updateCapacity()
 		m.data.MoveTo(metrics.AppendEmpty())
 		m.init()
@@ -3756,43 +4119,43 @@ func (mb *MetricsBuilder) RecordHeadroomGpuXidsDataPoint(ts pcommon.Timestamp, v
 }
 
 // RecordHeadroomNodeAllocatableDataPoint adds a data point to headroom.node.allocatable metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeAllocatableDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeAllocatable.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeAllocatableDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeAllocatable.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomNodeAllocatedDataPoint adds a data point to headroom.node.allocated metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeAllocatedDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeAllocated.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeAllocatedDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeAllocated.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomNodeCapacityDataPoint adds a data point to headroom.node.capacity metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeCapacityDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeCapacity.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeCapacityDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeCapacity.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomNodeContainersDataPoint adds a data point to headroom.node.containers metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeContainersDataPoint(ts pcommon.Timestamp, val int64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue AttributeHeadroomAllocationState) {
-	mb.metricHeadroomNodeContainers.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue, headroomAllocationStateAttributeValue.String())
+func (mb *MetricsBuilder) RecordHeadroomNodeContainersDataPoint(ts pcommon.Timestamp, val int64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue AttributeHeadroomAllocationState) {
+	mb.metricHeadroomNodeContainers.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue, headroomAllocationStateAttributeValue.String())
 }
 
 // RecordHeadroomNodeOomKillsDataPoint adds a data point to headroom.node.oom_kills metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeOomKillsDataPoint(ts pcommon.Timestamp, val int64, headroomPartitionAttributeValue string) {
-	mb.metricHeadroomNodeOomKills.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeOomKillsDataPoint(ts pcommon.Timestamp, val int64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string) {
+	mb.metricHeadroomNodeOomKills.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue)
 }
 
 // RecordHeadroomNodeSystemUsedDataPoint adds a data point to headroom.node.system_used metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeSystemUsedDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeSystemUsed.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeSystemUsedDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeSystemUsed.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomNodeUsedDataPoint adds a data point to headroom.node.used metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeUsedDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeUsed.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeUsedDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeUsed.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomNodeUtilizationDataPoint adds a data point to headroom.node.utilization metric.
-func (mb *MetricsBuilder) RecordHeadroomNodeUtilizationDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
-	mb.metricHeadroomNodeUtilization.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+func (mb *MetricsBuilder) RecordHeadroomNodeUtilizationDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomNodeUtilization.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomSourceStatusDataPoint adds a data point to headroom.source.status metric.

@@ -19,6 +19,7 @@ const (
 	testDataSetDefault testDataSet = iota
 	testDataSetAll
 	testDataSetNone
+	testDataSetReag
 )
 
 func TestMetricsBuilder(t *testing.T) {
@@ -35,6 +36,11 @@ func TestMetricsBuilder(t *testing.T) {
 			name:        "all_set",
 			metricsSet:  testDataSetAll,
 			resAttrsSet: testDataSetAll,
+		},
+		{
+			name:        "reaggregate_set",
+			metricsSet:  testDataSetReag,
+			resAttrsSet: testDataSetReag,
 		},
 		{
 			name:        "none_set",
@@ -60,9 +66,20 @@ func TestMetricsBuilder(t *testing.T) {
 			settings := receivertest.NewNopSettings(receivertest.NopType)
 			settings.Logger = zap.New(observedZapCore)
 			mb := NewMetricsBuilder(loadMetricsBuilderConfig(t, tt.name), settings, WithStartTime(start))
+			aggMap := make(map[string]string) // contains the aggregation strategies for each metric name
+			aggMap["headroom.node.allocatable"] = mb.metricHeadroomNodeAllocatable.config.AggregationStrategy
+			aggMap["headroom.node.allocated"] = mb.metricHeadroomNodeAllocated.config.AggregationStrategy
+			aggMap["headroom.node.capacity"] = mb.metricHeadroomNodeCapacity.config.AggregationStrategy
+			aggMap["headroom.node.containers"] = mb.metricHeadroomNodeContainers.config.AggregationStrategy
+			aggMap["headroom.node.oom_kills"] = mb.metricHeadroomNodeOomKills.config.AggregationStrategy
+			aggMap["headroom.node.system_used"] = mb.metricHeadroomNodeSystemUsed.config.AggregationStrategy
+			aggMap["headroom.node.used"] = mb.metricHeadroomNodeUsed.config.AggregationStrategy
+			aggMap["headroom.node.utilization"] = mb.metricHeadroomNodeUtilization.config.AggregationStrategy
 
 			expectedWarnings := 0
-			assert.Equal(t, expectedWarnings, observedLogs.Len())
+			if tt.metricsSet != testDataSetReag {
+				assert.Equal(t, expectedWarnings, observedLogs.Len())
+			}
 
 			defaultMetricsCount := 0
 			allMetricsCount := 0
@@ -152,28 +169,76 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHeadroomGpuXidsDataPoint(ts, 1, "hw.id-val", 16, WithHwModelMetricAttribute("hw.model-val"))
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeAllocatableDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeAllocatableDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeAllocatableDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeAllocatableDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeAllocatable.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeAllocatedDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeAllocatedDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeAllocatedDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeAllocatedDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeAllocated.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeCapacityDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeCapacityDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeCapacityDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeCapacityDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeCapacity.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeContainersDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val", AttributeHeadroomAllocationStateKnown)
+			mb.RecordHeadroomNodeContainersDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val", AttributeHeadroomAllocationStateKnown)
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeContainersDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val", AttributeHeadroomAllocationStateKnown)
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeContainersDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val", AttributeHeadroomAllocationStateKnown)
+				assert.Equal(t, 2, mb.metricHeadroomNodeContainers.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeOomKillsDataPoint(ts, 1, "headroom.partition-val")
+			mb.RecordHeadroomNodeOomKillsDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeOomKillsDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeOomKillsDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeOomKills.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeSystemUsedDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeSystemUsedDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeSystemUsedDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeSystemUsedDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeSystemUsed.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeUsedDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeUsedDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeUsedDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeUsedDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeUsed.data.Sum().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
-			mb.RecordHeadroomNodeUtilizationDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			mb.RecordHeadroomNodeUtilizationDataPoint(ts, 1, "headroom.node.partition-val", "headroom.partition-val", "headroom.resource.type-val")
+			if tt.name == "reaggregate_set" {
+				mb.RecordHeadroomNodeUtilizationDataPoint(ts, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				// a different timestamp is a different key: must not merge with the above.
+				mb.RecordHeadroomNodeUtilizationDataPoint(ts+1, 3, "headroom.node.partition-val-2", "headroom.partition-val", "headroom.resource.type-val")
+				assert.Equal(t, 2, mb.metricHeadroomNodeUtilization.data.Gauge().DataPoints().Len())
+			}
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomSourceStatusDataPoint(ts, 1, "headroom.source.name-val", AttributeHeadroomSourceStateOk, "headroom.source.remedy-val")
@@ -232,6 +297,16 @@ func TestMetricsBuilder(t *testing.T) {
 			rb.SetUserName("user.name-val")
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
+			if tt.name == "reaggregate_set" {
+				assert.Empty(t, mb.metricHeadroomNodeAllocatable.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeAllocated.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeCapacity.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeContainers.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeOomKills.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeSystemUsed.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeUsed.aggDataPoints)
+				assert.Empty(t, mb.metricHeadroomNodeUtilization.aggDataPoints)
+			}
 
 			if tt.expectEmpty {
 				assert.Equal(t, 0, metrics.ResourceMetrics().Len())
@@ -819,163 +894,449 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.True(t, ok)
 					assert.Equal(t, "hw.model-val", hwModelAttrVal.Str())
 				case "headroom.node.allocatable":
-					assert.False(t, validatedMetrics["headroom.node.allocatable"], "Found a duplicate in the metrics slice: headroom.node.allocatable")
-					validatedMetrics["headroom.node.allocatable"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "The part of the host's capacity that is offered to containers.", mi.Description())
-					assert.Equal(t, "{resource}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.allocatable"], "Found a duplicate in the metrics slice: headroom.node.allocatable")
+						validatedMetrics["headroom.node.allocatable"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "The part of the host's capacity that is offered to containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.allocatable"], "Found a duplicate in the metrics slice: headroom.node.allocatable")
+						validatedMetrics["headroom.node.allocatable"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "The part of the host's capacity that is offered to containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.allocatable"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.node.allocated":
-					assert.False(t, validatedMetrics["headroom.node.allocated"], "Found a duplicate in the metrics slice: headroom.node.allocated")
-					validatedMetrics["headroom.node.allocated"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "The sum of the containers' known grants.", mi.Description())
-					assert.Equal(t, "{resource}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.allocated"], "Found a duplicate in the metrics slice: headroom.node.allocated")
+						validatedMetrics["headroom.node.allocated"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "The sum of the containers' known grants.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.allocated"], "Found a duplicate in the metrics slice: headroom.node.allocated")
+						validatedMetrics["headroom.node.allocated"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "The sum of the containers' known grants.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.allocated"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.node.capacity":
-					assert.False(t, validatedMetrics["headroom.node.capacity"], "Found a duplicate in the metrics slice: headroom.node.capacity")
-					validatedMetrics["headroom.node.capacity"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "What the host has now.", mi.Description())
-					assert.Equal(t, "{resource}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.capacity"], "Found a duplicate in the metrics slice: headroom.node.capacity")
+						validatedMetrics["headroom.node.capacity"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "What the host has now.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.capacity"], "Found a duplicate in the metrics slice: headroom.node.capacity")
+						validatedMetrics["headroom.node.capacity"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "What the host has now.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.capacity"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.node.containers":
-					assert.False(t, validatedMetrics["headroom.node.containers"], "Found a duplicate in the metrics slice: headroom.node.containers")
-					validatedMetrics["headroom.node.containers"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Containers, by whether their grant of a resource type is known.", mi.Description())
-					assert.Equal(t, "{container}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
-					assert.Equal(t, int64(1), dp.IntValue())
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
-					headroomAllocationStateAttrVal, ok := dp.Attributes().Get("headroom.allocation.state")
-					assert.True(t, ok)
-					assert.Equal(t, "known", headroomAllocationStateAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.containers"], "Found a duplicate in the metrics slice: headroom.node.containers")
+						validatedMetrics["headroom.node.containers"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Containers, by whether their grant of a resource type is known.", mi.Description())
+						assert.Equal(t, "{container}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+						headroomAllocationStateAttrVal, ok := dp.Attributes().Get("headroom.allocation.state")
+						assert.True(t, ok)
+						assert.Equal(t, "known", headroomAllocationStateAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.containers"], "Found a duplicate in the metrics slice: headroom.node.containers")
+						validatedMetrics["headroom.node.containers"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Containers, by whether their grant of a resource type is known.", mi.Description())
+						assert.Equal(t, "{container}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["headroom.node.containers"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.allocation.state")
+						assert.True(t, ok)
+					}
 				case "headroom.node.oom_kills":
-					assert.False(t, validatedMetrics["headroom.node.oom_kills"], "Found a duplicate in the metrics slice: headroom.node.oom_kills")
-					validatedMetrics["headroom.node.oom_kills"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Processes killed for lack of memory since boot, in containers or not.", mi.Description())
-					assert.Equal(t, "{process}", mi.Unit())
-					assert.True(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
-					assert.Equal(t, int64(1), dp.IntValue())
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.oom_kills"], "Found a duplicate in the metrics slice: headroom.node.oom_kills")
+						validatedMetrics["headroom.node.oom_kills"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Processes killed for lack of memory since boot, in containers or not.", mi.Description())
+						assert.Equal(t, "{process}", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						assert.Equal(t, int64(1), dp.IntValue())
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.oom_kills"], "Found a duplicate in the metrics slice: headroom.node.oom_kills")
+						validatedMetrics["headroom.node.oom_kills"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Processes killed for lack of memory since boot, in containers or not.", mi.Description())
+						assert.Equal(t, "{process}", mi.Unit())
+						assert.True(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+						switch aggMap["headroom.node.oom_kills"] {
+						case "sum":
+							assert.Equal(t, int64(4), dp.IntValue())
+						case "avg":
+							assert.Equal(t, int64(2), dp.IntValue())
+						case "min":
+							assert.Equal(t, int64(1), dp.IntValue())
+						case "max":
+							assert.Equal(t, int64(3), dp.IntValue())
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+					}
 				case "headroom.node.system_used":
-					assert.False(t, validatedMetrics["headroom.node.system_used"], "Found a duplicate in the metrics slice: headroom.node.system_used")
-					validatedMetrics["headroom.node.system_used"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Measured use by everything outside containers.", mi.Description())
-					assert.Equal(t, "{resource}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.system_used"], "Found a duplicate in the metrics slice: headroom.node.system_used")
+						validatedMetrics["headroom.node.system_used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Measured use by everything outside containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.system_used"], "Found a duplicate in the metrics slice: headroom.node.system_used")
+						validatedMetrics["headroom.node.system_used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Measured use by everything outside containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.system_used"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.node.used":
-					assert.False(t, validatedMetrics["headroom.node.used"], "Found a duplicate in the metrics slice: headroom.node.used")
-					validatedMetrics["headroom.node.used"] = true
-					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
-					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
-					assert.Equal(t, "Measured use by containers.", mi.Description())
-					assert.Equal(t, "{resource}", mi.Unit())
-					assert.False(t, mi.Sum().IsMonotonic())
-					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
-					dp := mi.Sum().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.used"], "Found a duplicate in the metrics slice: headroom.node.used")
+						validatedMetrics["headroom.node.used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+						assert.Equal(t, "Measured use by containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.used"], "Found a duplicate in the metrics slice: headroom.node.used")
+						validatedMetrics["headroom.node.used"] = true
+						assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Sum().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Sum().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Measured use by containers.", mi.Description())
+						assert.Equal(t, "{resource}", mi.Unit())
+						assert.False(t, mi.Sum().IsMonotonic())
+						assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+						dp := mi.Sum().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.used"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.node.utilization":
-					assert.False(t, validatedMetrics["headroom.node.utilization"], "Found a duplicate in the metrics slice: headroom.node.utilization")
-					validatedMetrics["headroom.node.utilization"] = true
-					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
-					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "Use by containers as a share of the host's capacity.", mi.Description())
-					assert.Equal(t, "1", mi.Unit())
-					dp := mi.Gauge().DataPoints().At(0)
-					assert.Equal(t, start, dp.StartTimestamp())
-					assert.Equal(t, ts, dp.Timestamp())
-					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
-					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
-					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
-					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
-					assert.True(t, ok)
-					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					if tt.name != "reaggregate_set" {
+						assert.False(t, validatedMetrics["headroom.node.utilization"], "Found a duplicate in the metrics slice: headroom.node.utilization")
+						validatedMetrics["headroom.node.utilization"] = true
+						assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+						assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+						assert.Equal(t, "Use by containers as a share of the host's capacity.", mi.Description())
+						assert.Equal(t, "1", mi.Unit())
+						dp := mi.Gauge().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						headroomNodePartitionAttrVal, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.node.partition-val", headroomNodePartitionAttrVal.Str())
+						headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+						headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+						assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+					} else {
+						assert.False(t, validatedMetrics["headroom.node.utilization"], "Found a duplicate in the metrics slice: headroom.node.utilization")
+						validatedMetrics["headroom.node.utilization"] = true
+						assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+						// 2 points: the merged one above, plus one with a different timestamp that must not have merged with it.
+						assert.Equal(t, 2, mi.Gauge().DataPoints().Len())
+						assert.Equal(t, ts+1, mi.Gauge().DataPoints().At(1).Timestamp())
+						assert.Equal(t, "Use by containers as a share of the host's capacity.", mi.Description())
+						assert.Equal(t, "1", mi.Unit())
+						dp := mi.Gauge().DataPoints().At(0)
+						assert.Equal(t, start, dp.StartTimestamp())
+						assert.Equal(t, ts, dp.Timestamp())
+						assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+						switch aggMap["headroom.node.utilization"] {
+						case "sum":
+							assert.InDelta(t, float64(4), dp.DoubleValue(), 0.01)
+						case "avg":
+							assert.InDelta(t, float64(2), dp.DoubleValue(), 0.01)
+						case "min":
+							assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+						case "max":
+							assert.InDelta(t, float64(3), dp.DoubleValue(), 0.01)
+						}
+						_, ok := dp.Attributes().Get("headroom.node.partition")
+						assert.False(t, ok)
+						_, ok = dp.Attributes().Get("headroom.partition")
+						assert.True(t, ok)
+						_, ok = dp.Attributes().Get("headroom.resource.type")
+						assert.True(t, ok)
+					}
 				case "headroom.source.status":
 					assert.False(t, validatedMetrics["headroom.source.status"], "Found a duplicate in the metrics slice: headroom.source.status")
 					validatedMetrics["headroom.source.status"] = true

@@ -59,20 +59,175 @@ all_set:
       enabled: true
     headroom.node.allocatable:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.allocated:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.capacity:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.containers:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type","headroom.allocation.state"]
     headroom.node.oom_kills:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition"]
     headroom.node.system_used:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.used:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.utilization:
       enabled: true
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
+    headroom.source.status:
+      enabled: true
+    hw.energy:
+      enabled: true
+    hw.errors:
+      enabled: true
+    hw.gpu.io:
+      enabled: true
+    hw.gpu.memory.limit:
+      enabled: true
+    hw.gpu.memory.usage:
+      enabled: true
+    hw.gpu.memory.utilization:
+      enabled: true
+    hw.gpu.utilization:
+      enabled: true
+    hw.power:
+      enabled: true
+    hw.status:
+      enabled: true
+    hw.temperature:
+      enabled: true
+  resource_attributes:
+    container.id:
+      enabled: true
+    container.image.name:
+      enabled: true
+    container.name:
+      enabled: true
+    container.runtime.name:
+      enabled: true
+    headroom.container.sandbox:
+      enabled: true
+    headroom.job.account:
+      enabled: true
+    headroom.job.array_id:
+      enabled: true
+    headroom.job.id:
+      enabled: true
+    headroom.job.name:
+      enabled: true
+    headroom.k8s.qos_class:
+      enabled: true
+    headroom.partition:
+      enabled: true
+    headroom.queue:
+      enabled: true
+    headroom.task.name:
+      enabled: true
+    host.name:
+      enabled: true
+    k8s.container.name:
+      enabled: true
+    k8s.namespace.name:
+      enabled: true
+    k8s.pod.name:
+      enabled: true
+    k8s.pod.uid:
+      enabled: true
+    process.linux.cgroup:
+      enabled: true
+    user.id:
+      enabled: true
+    user.name:
+      enabled: true
+reaggregate_set:
+  metrics:
+    container.cpu.time:
+      enabled: true
+    container.cpu.usage:
+      enabled: true
+    container.memory.rss:
+      enabled: true
+    container.memory.usage:
+      enabled: true
+    container.memory.working_set:
+      enabled: true
+    headroom.container.allocated:
+      enabled: true
+    headroom.container.cpu.throttled.time:
+      enabled: true
+    headroom.container.cpu.utilization:
+      enabled: true
+    headroom.container.cpu.vcores:
+      enabled: true
+    headroom.container.gpu.memory.usage:
+      enabled: true
+    headroom.container.gpu.utilization:
+      enabled: true
+    headroom.container.limit:
+      enabled: true
+    headroom.container.oom_kills:
+      enabled: true
+    headroom.container.pressure.time:
+      enabled: true
+    headroom.gpu.clock.frequency:
+      enabled: true
+    headroom.gpu.info:
+      enabled: true
+    headroom.gpu.memory.bandwidth.utilization:
+      enabled: true
+    headroom.gpu.memory.busy:
+      enabled: true
+    headroom.gpu.memory.reserved:
+      enabled: true
+    headroom.gpu.nvlink.io:
+      enabled: true
+    headroom.gpu.pcie.replays:
+      enabled: true
+    headroom.gpu.power.limit:
+      enabled: true
+    headroom.gpu.remapped_rows:
+      enabled: true
+    headroom.gpu.sm.occupancy:
+      enabled: true
+    headroom.gpu.sm.utilization:
+      enabled: true
+    headroom.gpu.tensor.utilization:
+      enabled: true
+    headroom.gpu.throttled.time:
+      enabled: true
+    headroom.gpu.xids:
+      enabled: true
+    headroom.node.allocatable:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.node.allocated:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.node.capacity:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.node.containers:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type","headroom.allocation.state"]
+    headroom.node.oom_kills:
+      enabled: true
+      attributes: ["headroom.partition"]
+    headroom.node.system_used:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.node.used:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.node.utilization:
+      enabled: true
+      attributes: ["headroom.partition","headroom.resource.type"]
     headroom.source.status:
       enabled: true
     hw.energy:
@@ -198,20 +353,28 @@ none_set:
       enabled: false
     headroom.node.allocatable:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.allocated:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.capacity:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.containers:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type","headroom.allocation.state"]
     headroom.node.oom_kills:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition"]
     headroom.node.system_used:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.used:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.node.utilization:
       enabled: false
+      attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
     headroom.source.status:
       enabled: false
     hw.energy:
