@@ -41,7 +41,7 @@ func Attribute[C comparable](r Reading, find func(cgroup string) (C, bool)) Usag
 		} else {
 			if d.SharesKnown || total == 0 {
 				u.chargeShares(d, tenants[i])
-			} else if rivals, listed := rivalsOn(d, r.Devices, tenants); !listed || !u.chargePresence(d, tenants[i], rivals) {
+			} else if users, listed := possibleUsers(d, r.Devices, tenants); !listed || !u.chargePresence(d, tenants[i], users) {
 				divisible = false
 			}
 			busy += Cards(total) * d.Size
@@ -74,30 +74,30 @@ func (u *Usage[C]) chargeShares(d Device, tenants []tenant[C]) {
 	}
 }
 
-// rivalsOn returns all who can have caused a device's utilization, and whether there can be
+// possibleUsers returns all who can have caused a device's utilization, and whether there can be
 // no others. The compute instances in one GPU instance have one utilization between them.
-func rivalsOn[C comparable](d Device, devices []Device, tenants [][]tenant[C]) (rivals map[owner[C]]bool, listed bool) {
-	rivals, listed = map[owner[C]]bool{}, true
+func possibleUsers[C comparable](d Device, devices []Device, tenants [][]tenant[C]) (users map[owner[C]]bool, listed bool) {
+	users, listed = map[owner[C]]bool{}, true
 	for i, other := range devices {
 		if other.UUID == d.UUID || d.GPUInstance.Known() && other.GPUInstance == d.GPUInstance && other.Parent == d.Parent {
 			listed = listed && other.AllListed
 			for _, t := range tenants[i] {
-				rivals[t.owner] = true
+				users[t.owner] = true
 			}
 		}
 	}
-	return rivals, listed
+	return users, listed
 }
 
 // chargePresence goes by who is on the device. It fails if both containers and others are.
-func (u *Usage[C]) chargePresence(d Device, tenants []tenant[C], rivals map[owner[C]]bool) bool {
-	if rivals[owner[C]{}] {
-		return len(rivals) == 1
+func (u *Usage[C]) chargePresence(d Device, tenants []tenant[C], users map[owner[C]]bool) bool {
+	if users[owner[C]{}] {
+		return len(users) == 1
 	}
-	for rival := range rivals {
-		u.Used[rival.container] += Cards(d.Utilization.Or(0)) * d.Size / Cards(len(rivals))
+	for user := range users {
+		u.Used[user.container] += Cards(d.Utilization.Or(0)) * d.Size / Cards(len(users))
 	}
-	if len(rivals) == 1 && len(tenants) == 1 {
+	if len(users) == 1 && len(tenants) == 1 {
 		tenants[0].utilization = d.Utilization
 	}
 	return true

@@ -21,11 +21,11 @@ type env struct {
 	boot    time.Time
 }
 
-// card reads the GPU at one NVML index. It belongs to one goroutine, which must be in the bay's lane.
+// card reads the GPU at one NVML index. It belongs to one goroutine, which must hold shared.calls.
 type card struct {
 	*env
 	session *session
-	bay     *bay
+	shared  *sharedCard
 	index   int
 	driver  driverVersion
 
@@ -156,7 +156,7 @@ func (k *card) open(c *caller) bool {
 
 func (k *card) identify(c *caller, uuid string) {
 	k.id = Identity{UUID: uuid, Index: k.index}
-	if known := k.bay.identity.Load(); known == nil || known.UUID != uuid {
+	if known := k.shared.identity.Load(); known == nil || known.UUID != uuid {
 		k.publish() // any of the next calls may hang
 	}
 	k.id.Model = text(c, "nvmlDeviceGetName", k.handle.GetName)
@@ -175,7 +175,7 @@ func (k *card) identify(c *caller, uuid string) {
 
 func (k *card) publish() {
 	id := k.id
-	k.bay.identity.Store(&id)
+	k.shared.identity.Store(&id)
 }
 
 func (k *card) checkMIGMode(c *caller) {

@@ -26,15 +26,15 @@ var (
 
 // theLibrary is shared by all monitors, because the process can hold only one
 // NVML: it stays mapped for good, and the binding keeps its state in globals.
-var theLibrary = sync.OnceValue(func() *library { return &library{gate: newLane()} })
+var theLibrary = sync.OnceValue(func() *library { return &library{gate: newCancellableMutex()} })
 
-// lane admits one caller at a time. Waiting in it can be cancelled and, unlike
+// cancellableMutex admits one caller at a time. Waiting for it can be cancelled and, unlike
 // waiting in the driver, holds no thread.
-type lane chan struct{}
+type cancellableMutex chan struct{}
 
-func newLane() lane { return make(lane, 1) }
+func newCancellableMutex() cancellableMutex { return make(cancellableMutex, 1) }
 
-func (l lane) enter(ctx context.Context) bool {
+func (l cancellableMutex) lock(ctx context.Context) bool {
 	select {
 	case l <- struct{}{}:
 		return true
@@ -43,12 +43,12 @@ func (l lane) enter(ctx context.Context) bool {
 	}
 }
 
-func (l lane) leave() { <-l }
+func (l cancellableMutex) unlock() { <-l }
 
 // library owns NVML, and keeps it initialised while anyone has joined its session.
 type library struct {
 	// gate guards the fields, and the calls that concern no single card.
-	gate    lane
+	gate    cancellableMutex
 	path    string
 	file    *dl.DynamicLibrary
 	api     nvml.Interface
@@ -60,31 +60,31 @@ type library struct {
 // session lasts from one nvmlInit to its nvmlShutdown.
 type session struct {
 	*library
-	users      int                       // guarded by gate
-	staleSince atomic.Pointer[time.Time] // set once the driver needs a new Init
-	ended      chan struct{}             // closed after nvmlShutdown
-	bays       sync.Map                  // NVML index to *bay
-	uuids      sync.Map                  // nvml.Device to string
+	users       int                       // guarded by gate
+	staleSince  atomic.Pointer[time.Time] // set once the driver needs a new Init
+	ended       chan struct{}             // closed after nvmlShutdown
+	sharedCards sync.Map                  // NVML index to *sharedCard
+	uuids       sync.Map                  // nvml.Device to string
 }
 
-// bay is what the monitors share about one card, so that a card that hangs holds
+// sharedCard is what the monitors share about one card, so that a card that hangs holds
 // one thread and keeps its name however often the configuration is reloaded.
-type bay struct {
-	lane     lane
+type sharedCard struct {
+	calls    cancellableMutex
 	identity atomic.Pointer[Identity]
 }
 
-func (s *session) bay(index int) *bay {
-	b, _ := s.bays.LoadOrStore(index, &bay{lane: newLane()})
-	return b.(*bay)
+func (s *session) sharedCard(index int) *sharedCard {
+	b, _ := s.sharedCards.LoadOrStore(index, &sharedCard{calls: newCancellableMutex()})
+	return b.(*sharedCard)
 }
 
 // join returns the session, starting one if need be. It can block for good.
 func (l *library) join(ctx context.Context, path string) (*session, error) {
-	if !l.gate.enter(ctx) {
+	if !l.gate.lock(ctx) {
 		return nil, ctx.Err()
 	}
-	defer l.gate.leave()
+	defer l.gate.unlock()
 	if err := l.load(path); err != nil {
 		return nil, err
 	}
@@ -126,9 +126,9 @@ func (l *library) load(path string) error {
 }
 
 // leave ends the session with its last user, who must have no call in flight.
-func (s *session) leave() {
-	s.gate.enter(context.Background())
-	defer s.gate.leave()
+func (s *session) unlock() {
+	s.gate.lock(context.Background())
+	defer s.gate.unlock()
 	if s.users--; s.users == 0 {
 		c := caller{lib: s.library}
 		c.do("nvmlShutdown", s.api.Shutdown)

@@ -218,7 +218,7 @@ func (m *Monitor) collectCard(w *worker, now time.Time) ([]Device, error) {
 	}
 
 	var k knownCard
-	if id := w.bay.identity.Load(); id != nil {
+	if id := w.shared.identity.Load(); id != nil {
 		if k = m.known[id.UUID]; len(k.identities) <= 1 {
 			k.identities = []Identity{*id}
 		}

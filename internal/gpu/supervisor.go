@@ -23,8 +23,8 @@ var errReleased = errors.New("released")
 
 // worker is the goroutine that makes all calls about one card.
 type worker struct {
-	bay  *bay
-	wake signal
+	shared *sharedCard
+	wake   signal
 
 	// Guarded by the monitor's mu.
 	calling time.Time // since when it has been in the driver; zero if it is not
@@ -119,7 +119,7 @@ func (m *Monitor) attach(ctx context.Context) error {
 
 	m.running.Go(func() { // Shutdown under a running call could crash, so it waits, if need be for good
 		a.working.Wait()
-		s.leave()
+		s.unlock()
 	})
 	if released {
 		m.update(func() { m.state, m.workers, m.calling = "", nil, time.Now() })
@@ -213,7 +213,7 @@ func (a *attachment) commonFault() error {
 // count starts a worker for each index that has none.
 func (a *attachment) count(ctx context.Context, first bool) error {
 	s := a.session
-	if !s.gate.enter(ctx) {
+	if !s.gate.lock(ctx) {
 		return ctx.Err()
 	}
 	c := &caller{lib: s.library}
@@ -223,7 +223,7 @@ func (a *attachment) count(ctx context.Context, first bool) error {
 	if ok && first {
 		version = text(c, "nvmlSystemGetDriverVersion", s.api.SystemGetDriverVersion)
 	}
-	s.gate.leave()
+	s.gate.unlock()
 	switch {
 	case !ok && (first || driverGone(err)):
 		return err
@@ -245,8 +245,8 @@ func (a *attachment) count(ctx context.Context, first bool) error {
 			a.epoch++
 		}
 		for index := len(a.workers); index < n && ctx.Err() == nil; index++ {
-			w := &worker{bay: s.bay(index), wake: make(signal, 1)}
-			k := &card{env: &a.env, session: s, bay: w.bay, index: index, driver: driverVersion(a.version)}
+			w := &worker{shared: s.sharedCard(index), wake: make(signal, 1)}
+			k := &card{env: &a.env, session: s, shared: w.shared, index: index, driver: driverVersion(a.version)}
 			a.workers = append(a.workers, w)
 			a.working.Go(func() { a.work(ctx, w, k) })
 		}
@@ -258,8 +258,8 @@ func (a *attachment) count(ctx context.Context, first bool) error {
 func (a *attachment) work(ctx context.Context, w *worker, k *card) {
 	defer func() {
 		if k.handle != nil { // else it holds nothing, and need not queue behind a call that hangs
-			w.bay.lane.enter(context.Background())
-			defer w.bay.lane.leave()
+			w.shared.calls.lock(context.Background())
+			defer w.shared.calls.unlock()
 			k.close()
 		}
 	}()
@@ -274,7 +274,7 @@ func (a *attachment) work(ctx context.Context, w *worker, k *card) {
 		}
 		var round, served int
 		a.update(func() { w.calling, round, served = time.Now(), a.round, w.served })
-		if !w.bay.lane.enter(ctx) {
+		if !w.shared.calls.lock(ctx) {
 			return
 		}
 		if round > served {
@@ -282,7 +282,7 @@ func (a *attachment) work(ctx context.Context, w *worker, k *card) {
 			a.update(func() { w.outcome, w.fault, w.served = &out, out.fault, round })
 		}
 		timer.Reset(k.poll())
-		w.bay.lane.leave()
+		w.shared.calls.unlock()
 		a.update(func() { w.calling = time.Time{} })
 	}
 }
