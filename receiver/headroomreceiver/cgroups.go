@@ -21,6 +21,7 @@ type cgroupSource struct {
 	want     cgroup.Want
 
 	tree    *cgroup.Tree // nil until a hierarchy is found
+	reader  *cgroup.Reader
 	finder  *workload.Finder
 	tracked []*container
 	byFound map[*workload.Container]*container
@@ -65,8 +66,8 @@ func (s *cgroupSource) open() bool {
 		s.status = sourceStatus{"cgroup", sourceUnavailable, mountRemedy}
 		return false
 	}
-	s.tree = tree
-	s.finder = workload.NewFinder(tree, workload.Rules{Systemd: s.cfg.Containers.Systemd, Patterns: s.matchers.patterns})
+	s.tree, s.reader = tree, cgroup.NewReader(tree)
+	s.finder = workload.NewFinder(tree, s.reader, workload.Rules{Systemd: s.cfg.Containers.Systemd, Patterns: s.matchers.patterns})
 	s.healthy = sourceStatus{"cgroup", sourceOK, ""}
 	if tree.Partial() {
 		s.set.Logger.Warn("Only a part of the host's cgroups is visible, as from inside a container", zap.String("remedy", mountRemedy))
@@ -101,7 +102,7 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 			want = cgroup.Want{}
 		}
 		lastRead := c.stats.At
-		err := s.tree.Read(c.Scope, want, &c.stats)
+		err := s.reader.Read(c.Scope, want, &c.stats)
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
@@ -126,12 +127,13 @@ func (s *cgroupSource) read(host cgroup.Host, share account.CPUShare, booted tim
 		s.set.Logger.Info("Reading cgroups", zap.String("mode", string(s.tree.Mode())), zap.String("root_path", s.root),
 			zap.Int("containers", len(s.containers)), zap.Int("cpus", host.CPUs))
 	}
-	s.strays.check(s.tree, s.finder, s.set.Logger)
+	s.strays.check(s.reader, s.finder, s.set.Logger)
 	return s.containers
 }
 
 func (s *cgroupSource) discover(host cgroup.Host, problems *problems) {
-	unlisted := s.tree.Refresh(host)
+	unlisted := s.tree.Refresh()
+	s.reader.Begin(host)
 	if s.finder.Update() {
 		s.track(s.finder.Containers())
 	}

@@ -96,7 +96,7 @@ func (l *lookupSource) describe(ctx context.Context, cgroups *cgroupSource, gpus
 	l.containers = l.containers[:0]
 	for _, c := range cgroups.containers {
 		if c.settingsDue() {
-			c.readSettings(cgroups.tree)
+			c.readSettings(cgroups.tree, cgroups.reader)
 		}
 		l.containers = append(l.containers, lookup.Container{Identity: c.Identity, Incarnation: uint64(c.incarnation), Cgroup: c.settings})
 	}
@@ -170,19 +170,19 @@ type settingsCue struct {
 	limits lookup.Limits // the effective ones
 }
 
-func (c *container) readSettings(tree *cgroup.Tree) {
+func (c *container) readSettings(tree *cgroup.Tree, reader *cgroup.Reader) {
 	g := c.Scope.Group
-	own := tree.Settings(g)
+	own := reader.Settings(g)
 	c.settings = lookup.Cgroup{Own: limitsIn(own), CPUSet: own.Cpuset, Shares: own.Shares, Weight: own.Weight}
 	if c.Scope.Payload != nil {
-		inner := tree.Settings(c.Scope.Payload)
+		inner := reader.Settings(c.Scope.Payload)
 		c.settings.Own = lookup.Limits{CPU: cmp.Or(inner.Quota, own.Quota), Memory: cmp.Or(inner.MemoryLimit, own.MemoryLimit)}
 	}
 	if c.mayBeInPod() {
-		c.settings.Parent = limitsIn(tree.Settings(g.Parent))
+		c.settings.Parent = limitsIn(reader.Settings(g.Parent))
 	}
 	// On v1, a cpuset that nobody narrowed is a copy of the root's.
-	if c.Runtime == workload.Slurm && own.Cpuset == tree.Settings(tree.Root()).Cpuset {
+	if c.Runtime == workload.Slurm && own.Cpuset == reader.Settings(tree.Root()).Cpuset {
 		c.settings.CPUSet = measure.Opt[measure.CPUs]{}
 	}
 }

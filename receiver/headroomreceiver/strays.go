@@ -26,7 +26,7 @@ type strayWatch struct {
 	said   bool
 }
 
-func (w *strayWatch) check(tree *cgroup.Tree, finder *workload.Finder, log *zap.Logger) {
+func (w *strayWatch) check(reader *cgroup.Reader, finder *workload.Finder, log *zap.Logger) {
 	if w.said {
 		return
 	}
@@ -49,7 +49,7 @@ func (w *strayWatch) check(tree *cgroup.Tree, finder *workload.Finder, log *zap.
 	var busy []string
 	for _, g := range sample {
 		m := w.meters[g]
-		cpus := m.Advance(tree.CPUTime(g), time.Now())
+		cpus := m.Advance(reader.CPUTime(g), time.Now())
 		meters[g] = m
 		// Children come first, and say more than their parent.
 		if explained := len(busy) > 0 && strings.HasPrefix(busy[len(busy)-1], g.Path+"/"); cpus.Or(0) >= busyStray && !explained {

@@ -112,15 +112,17 @@ func readTree(pressure bool) func(subject) (pass, error) {
 		if err != nil {
 			return nil, err
 		}
-		finder := workload.NewFinder(tree, workload.Rules{})
+		reader := cgroup.NewReader(tree)
+		finder := workload.NewFinder(tree, reader, workload.Rules{})
 		node, err := host.Read(s.Root)
 		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}
 		var stats cgroup.Stats
 		return func() (seen tally, err error) {
-			tree.Refresh(facts)
+			tree.Refresh()
+			reader.Begin(facts)
 			finder.Update()
 			for _, c := range finder.Containers() {
-				if err := tree.Read(c.Scope, want, &stats); err != nil {
+				if err := reader.Read(c.Scope, want, &stats); err != nil {
 					return seen, err
 				}
 				if stats.CPUTime.Or(0) > 0 && stats.CPULimit.Known() {

@@ -38,36 +38,36 @@ type bounds struct {
 	quota, cpuset, memory bound
 }
 
-func (t *Tree) limits(scope Scope) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
-	host, innermost := t.host, scope.Group
+func (r *Reader) limits(scope Scope) (measure.Opt[measure.CPUs], measure.Opt[measure.Bytes]) {
+	host, innermost := r.host, scope.Group
 	if scope.Payload != nil {
 		innermost = scope.Payload
 	}
-	b := t.boundsOf(innermost)
+	b := r.boundsOf(innermost)
 	if scope.Cpuset != nil {
-		b.cpuset = t.boundsOf(scope.Cpuset).cpuset
+		b.cpuset = r.boundsOf(scope.Cpuset).cpuset
 	}
 	if b.cpuset >= bound(host.CPUs) {
 		b.cpuset = unlimited()
 	}
 	// A kubelet that reserves nothing limits all pods together to the host's memory.
-	if host.Memory > 0 && b.memory >= bound(host.Memory) && b.memory == t.boundsOf(scope.Group.Parent).memory {
+	if host.Memory > 0 && b.memory >= bound(host.Memory) && b.memory == r.boundsOf(scope.Group.Parent).memory {
 		b.memory = unlimited()
 	}
 	return known[measure.CPUs](min(b.quota, b.cpuset)), known[measure.Bytes](b.memory)
 }
 
-func (t *Tree) boundsOf(g *Group) bounds {
+func (r *Reader) boundsOf(g *Group) bounds {
 	if g == nil {
 		return bounds{quota: unlimited(), cpuset: unlimited(), memory: unlimited()}
 	}
-	if g.bounds.refresh != t.refreshes {
-		b := t.boundsOf(g.Parent)
-		b.refresh = t.refreshes
-		b.quota = min(b.quota, t.quota(g))
-		b.memory = min(b.memory, t.memoryLimit(g))
+	if g.bounds.refresh != r.tree.refreshes {
+		b := r.boundsOf(g.Parent)
+		b.refresh = r.tree.refreshes
+		b.quota = min(b.quota, r.quota(g))
+		b.memory = min(b.memory, r.memoryLimit(g))
 		// An effective cpuset already reflects the ancestors, and under a partition is no subset of theirs.
-		if own := recall(t, &g.memo.cpuset, t.cpusetEpoch, func() bound { return t.effectiveCpuset(g) }); own != unlimited() {
+		if own := recall(r, &g.cache.cpuset, r.cpusetEpoch(), func() bound { return r.effectiveCpuset(g) }); own != unlimited() {
 			b.cpuset = own
 		}
 		g.bounds = b
@@ -76,46 +76,46 @@ func (t *Tree) boundsOf(g *Group) bounds {
 }
 
 // bound reads one limit file.
-func (t *Tree) bound(g *Group, f file, parse func([]byte) (bound, error)) bound {
-	b, o := t.read(g, f)
+func (r *Reader) bound(g *Group, f file, parse func([]byte) (bound, error)) bound {
+	b, o := r.read(g, f)
 	if o != found {
 		return without(o)
 	}
 	value, err := parse(b)
 	if err != nil {
-		return without(t.fail(g, f, err))
+		return without(r.fail(g, f, err))
 	}
 	return value
 }
 
-func (t *Tree) quota(g *Group) bound {
-	return recall(t, &g.memo.quota, untilDoubted, func() bound { return t.readQuota(g) })
+func (r *Reader) quota(g *Group) bound {
+	return recall(r, &g.cache.quota, untilInvalidated, func() bound { return r.readQuota(g) })
 }
 
-func (t *Tree) readQuota(g *Group) bound {
-	if t.pick(v1CPUQuota, v2CPUMax) == v2CPUMax {
-		return t.bound(g, v2CPUMax, parseCPUMax)
+func (r *Reader) readQuota(g *Group) bound {
+	if r.pick(v1CPUQuota, v2CPUMax) == v2CPUMax {
+		return r.bound(g, v2CPUMax, parseCPUMax)
 	}
-	quota := t.bound(g, v1CPUQuota, parseQuota)
+	quota := r.bound(g, v1CPUQuota, parseQuota)
 	if quota == unlimited() {
 		return quota
 	}
-	period := t.bound(g, v1CPUPeriod, parseMicros)
+	period := r.bound(g, v1CPUPeriod, parseMicros)
 	if period == unlimited() {
 		return without(broken) // removed between the two reads
 	}
 	return quota / period
 }
 
-func (t *Tree) memoryLimit(g *Group) bound {
-	return recall(t, &g.memo.memory, untilDoubted, func() bound { return t.bound(g, t.pick(v1MemoryLimit, v2MemoryLimit), parseMemoryLimit) })
+func (r *Reader) memoryLimit(g *Group) bound {
+	return recall(r, &g.cache.memory, untilInvalidated, func() bound { return r.bound(g, r.pick(v1MemoryLimit, v2MemoryLimit), parseMemoryLimit) })
 }
 
-func (t *Tree) effectiveCpuset(g *Group) bound {
-	f := t.pick(v1CpusetEffective, v2CpusetEffective)
-	size := t.bound(g, f, parseCpuset)
+func (r *Reader) effectiveCpuset(g *Group) bound {
+	f := r.pick(v1CpusetEffective, v2CpusetEffective)
+	size := r.bound(g, f, parseCpuset)
 	if size == unlimited() && f == v1CpusetEffective {
-		return t.bound(g, v1Cpuset, parseCpuset) // before Linux 3.17
+		return r.bound(g, v1Cpuset, parseCpuset) // before Linux 3.17
 	}
 	return size
 }
@@ -165,32 +165,4 @@ func parseCpuset(b []byte) (bound, error) {
 		return unlimited(), err
 	}
 	return bound(n), nil
-}
-
-// Settings are what a runtime wrote to one group, without its ancestors.
-type Settings struct {
-	// Shares is v1's cpu.shares, and Weight v2's cpu.weight.
-	Shares, Weight measure.Opt[uint64]
-	// Quota is the CPU quota over its period.
-	Quota measure.Opt[measure.CPUs]
-	// Cpuset is the size of cpuset.cpus. On v2 it is unknown unless set; on v1 it is always set.
-	Cpuset      measure.Opt[measure.CPUs]
-	MemoryLimit measure.Opt[measure.Bytes]
-}
-
-// Settings reads g's own settings. One that is unset, unlimited or unreadable is
-// unknown. After an unreadable one g.Edits changes, so that the caller asks again.
-func (t *Tree) Settings(g *Group) Settings {
-	t.problems = t.problems[:0]
-	s := Settings{
-		Shares:      t.number(g, v1CPUShares),
-		Weight:      t.number(g, v2CPUWeight),
-		Quota:       known[measure.CPUs](t.quota(g)),
-		Cpuset:      known[measure.CPUs](t.bound(g, t.pick(v1Cpuset, v2Cpuset), parseCpuset)),
-		MemoryLimit: known[measure.Bytes](t.memoryLimit(g)),
-	}
-	if len(t.problems) > 0 {
-		g.Edits++
-	}
-	return s
 }

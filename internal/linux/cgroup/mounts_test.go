@@ -32,7 +32,7 @@ func TestMountsAreFoundHoweverTheHostIsSeen(t *testing.T) {
 				t.Fatalf("%s, %s: %v", c.host, how, err)
 			}
 			defer tree.Close()
-			if unlisted := tree.Refresh(Host{}); tree.Mode() != c.want || tree.Partial() || len(unlisted) > 0 || tree.Root().Child("system.slice") == nil {
+			if unlisted := tree.Refresh(); tree.Mode() != c.want || tree.Partial() || len(unlisted) > 0 || tree.Root().Child("system.slice") == nil {
 				t.Errorf("%s, %s: mode %s, partial %v, %v, mounts %+v", c.host, how, tree.Mode(), tree.Partial(), unlisted, tree.mounts)
 			}
 			if tree.indexOf[cpu] != tree.indexOf[cpuacct] {

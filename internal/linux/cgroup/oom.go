@@ -26,34 +26,34 @@ func (g *Group) retireOOMKills() {
 }
 
 // oomKills reads g's count, unless nothing on the host has been killed.
-func (t *Tree) oomKills(g *Group) measure.Opt[uint64] {
+func (r *Reader) oomKills(g *Group) measure.Opt[uint64] {
 	epoch := uint64(noEpoch)
 	if g.watched {
-		epoch = t.hostOOMKills.epoch()
+		epoch = r.hostOOMKills.epoch()
 	}
-	return recall(t, &g.memo.oomKills, epoch, func() measure.Opt[uint64] { return t.readOOMKills(g) })
+	return recall(r, &g.cache.oomKills, epoch, func() measure.Opt[uint64] { return r.readOOMKills(g) })
 }
 
-func (t *Tree) readOOMKills(g *Group) measure.Opt[uint64] {
-	if t.pick(v1MemoryOOM, v2MemoryOOM) == v2MemoryOOM {
-		b, _ := t.read(g, v2MemoryOOM)
-		return t.optional(g, v2MemoryOOM, b, "oom_kill")
+func (r *Reader) readOOMKills(g *Group) measure.Opt[uint64] {
+	if r.pick(v1MemoryOOM, v2MemoryOOM) == v2MemoryOOM {
+		b, _ := r.read(g, v2MemoryOOM)
+		return r.optional(g, v2MemoryOOM, b, "oom_kill")
 	}
-	if !t.updateOOMKills(g) {
+	if !r.updateOOMKills(g) {
 		return measure.Opt[uint64]{}
 	}
 	return measure.Some(g.oomTotal())
 }
 
 // updateOOMKills reads a v1 subtree, and reports whether g itself has a count (Linux 4.13 and later).
-func (t *Tree) updateOOMKills(g *Group) bool {
-	b, _ := t.read(g, v1MemoryOOM)
-	kills, ok := t.optional(g, v1MemoryOOM, b, "oom_kill").Get()
+func (r *Reader) updateOOMKills(g *Group) bool {
+	b, _ := r.read(g, v1MemoryOOM)
+	kills, ok := r.optional(g, v1MemoryOOM, b, "oom_kill").Get()
 	if ok {
 		g.oomKills.own = kills
 	}
 	for _, child := range g.Children {
-		t.updateOOMKills(child)
+		r.updateOOMKills(child)
 	}
 	return ok
 }

@@ -15,41 +15,41 @@ type Pressure struct{ Some, Full measure.Opt[measure.Seconds] }
 var pressureFiles = [...]file{v2CPUPressure, v2MemoryPressure, v2IOPressure}
 
 // pressure reads pressureFiles[i], unless nothing has stalled in the top-level group that g is in.
-func (t *Tree) pressure(g *Group, i int) Pressure {
-	if !t.in(g, unified) {
+func (r *Reader) pressure(g *Group, i int) Pressure {
+	if !r.tree.in(g, unified) {
 		return Pressure{}
 	}
 	f, top := pressureFiles[i], g
-	for top.Parent != nil && top.Parent != t.root {
+	for top.Parent != nil && top.Parent != r.tree.root {
 		top = top.Parent
 	}
-	if top == g || !t.hierarchies[t.indexOf[unified]].live {
-		return t.readPressure(g, f)
+	if top == g || !r.tree.hierarchies[r.tree.indexOf[unified]].live {
+		return r.readPressure(g, f)
 	}
 	if top.stalls == nil {
-		top.stalls = new([len(pressureFiles)]tripwire[Pressure])
+		top.stalls = new([len(pressureFiles)]changeDetector[Pressure])
 	}
-	wire := &top.stalls[i]
-	if wire.checked != t.refreshes {
-		problems := len(t.problems)
+	detector := &top.stalls[i]
+	if detector.checked != r.tree.refreshes {
+		problems := len(r.problems)
 		var total measure.Opt[Pressure]
-		if p := t.readPressure(top, f); p.Some.Known() {
+		if p := r.readPressure(top, f); p.Some.Known() {
 			total = measure.Some(p)
 		}
-		wire.check(total, t.refreshes)
-		t.problems = t.problems[:problems] // g loses nothing by them
+		detector.check(total, r.tree.refreshes)
+		r.problems = r.problems[:problems] // g loses nothing by them
 	}
-	return recall(t, &g.memo.pressure[i], wire.epoch(), func() Pressure { return t.readPressure(g, f) })
+	return recall(r, &g.cache.pressure[i], detector.epoch(), func() Pressure { return r.readPressure(g, f) })
 }
 
-func (t *Tree) readPressure(g *Group, f file) Pressure {
-	b, o := t.read(g, f)
+func (r *Reader) readPressure(g *Group, f file) Pressure {
+	b, o := r.read(g, f)
 	if o != found {
 		return Pressure{}
 	}
 	p, err := parsePressure(b)
 	if err != nil {
-		t.fail(g, f, err)
+		r.fail(g, f, err)
 	}
 	return p
 }

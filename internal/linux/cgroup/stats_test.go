@@ -12,27 +12,28 @@ import (
 
 var everything = Want{Throttling: true, OOMKills: true, Pressure: true, Limits: true}
 
-func open(t *testing.T, h *recording.Host) *Tree {
+func open(t *testing.T, h *recording.Host) *Reader {
 	tree, err := Open(h.Root)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(tree.Close)
-	return tree
+	return NewReader(tree)
 }
 
-func find(tree *Tree, path string) *Group {
-	g := tree.Root()
+func find(r *Reader, path string) *Group {
+	g := r.tree.Root()
 	for name := range strings.SplitSeq(path, "/") {
 		g = g.Child(name)
 	}
 	return g
 }
 
-func read(t *testing.T, tree *Tree, path string) (s Stats) {
+func read(t *testing.T, r *Reader, path string) (s Stats) {
 	t.Helper()
-	tree.Refresh(Host{CPUs: 8, Memory: 1 << 30})
-	if err := tree.Read(Scope{Group: find(tree, path)}, everything, &s); err != nil {
+	r.tree.Refresh()
+	r.Begin(Host{CPUs: 8, Memory: 1 << 30})
+	if err := r.Read(Scope{Group: find(r, path)}, everything, &s); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -78,14 +79,14 @@ func TestEverySpellingOfNoMemoryLimit(t *testing.T) {
 func TestV1OOMKillsOutliveTheStepTheyHit(t *testing.T) {
 	const job = "slurm_node1/uid_1000/job_1"
 	h := recording.Unpack(t, "hybrid-slurm")
-	tree := open(t, h)
+	r := open(t, h)
 	h.Write("sys/fs/cgroup/memory/"+job+"/step_0/task_0/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 2\n")
 	h.Write("sys/fs/cgroup/memory/"+job+"/step_batch/memory.oom_control", "oom_kill 1\n")
 	for _, leaves := range []string{"", "memory", "cpuset", "cpu,cpuacct"} {
 		if leaves != "" {
 			h.Remove("sys/fs/cgroup/" + leaves + "/" + job + "/step_0")
 		}
-		if got := read(t, tree, job).OOMKills; got.Or(0) != 3 {
+		if got := read(t, r, job).OOMKills; got.Or(0) != 3 {
 			t.Errorf("after the step left %q: %v kills, want 3", leaves, got)
 		}
 	}
@@ -107,10 +108,11 @@ func TestWorkingSetAndPressure(t *testing.T) {
 func TestAGroupRemovedAfterTheWalkHasVanished(t *testing.T) {
 	h := recording.MadeUp(t, 1)
 	h.SetGroup("a", 1, 1)
-	tree := open(t, h)
-	tree.Refresh(Host{CPUs: 8, Memory: 1 << 30})
+	r := open(t, h)
+	r.tree.Refresh()
+	r.Begin(Host{CPUs: 8, Memory: 1 << 30})
 	h.Remove("sys/fs/cgroup/a")
-	if err := tree.Read(Scope{Group: find(tree, "a")}, everything, new(Stats)); !errors.Is(err, ErrVanished) {
+	if err := r.Read(Scope{Group: find(r, "a")}, everything, new(Stats)); !errors.Is(err, ErrVanished) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,8 +1,9 @@
 // Package cgroup reads a host's control groups on v1, v2 and hybrid layouts.
 //
 // A Tree is the union of the mounted hierarchies: a group is a path, present in
-// one or more of them. It knows nothing of containers or metrics, and is not
-// safe for concurrent use.
+// one or more of them. It follows which groups exist. A Reader parses their files,
+// and keeps those open that a budget of descriptors allows. Neither knows of
+// containers or metrics, and neither is safe for concurrent use.
 package cgroup
 
 import (
@@ -11,8 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // hierarchy is one mounted cgroup filesystem.
@@ -26,14 +25,6 @@ type hierarchy struct {
 }
 
 type directoryID struct{ device, inode uint64 }
-
-// Host is what procfs says of the host, just before a Refresh.
-type Host struct {
-	// CPUs and Memory tell limits from settings that allow the whole host. 0 means unknown.
-	CPUs     int
-	Memory   measure.Bytes
-	OOMKills measure.Opt[uint64]
-}
 
 // notMounted is the hierarchy index of a controller that the host lacks.
 const notMounted = -1
@@ -51,16 +42,12 @@ type Tree struct {
 	version   uint64
 	unlisted  []Unlisted
 
-	host         Host
-	watcher      watcher
-	eventsLost   bool   // since the last Refresh
-	cpusetEpoch  uint64 // changes when any group's effective cpuset may have
-	hostOOMKills tripwire[uint64]
+	watcher       watcher
+	eventsLost    bool   // since the last Refresh
+	cpusetChanges uint64 // counts what may have changed any group's effective cpuset
 
-	fdCeiling int
-	problems  []error // of the Read in progress
-	buf       []byte
-	pathBuf   []byte
+	buf     []byte // for directory entries and events
+	pathBuf []byte
 }
 
 // Group is one cgroup. It stays the same value for as long as its path exists.
@@ -89,9 +76,11 @@ type Group struct {
 	watched  bool  // in every hierarchy, since before the last refresh
 	relist   bool  // its children may have changed
 	turn     uint8 // spreads the rechecks over the refreshes
+
+	// The rest is the Reader's. The tree only drops it, when the group changes or goes.
 	held     [numFiles]heldFD
-	memo     memo
-	stalls   *[len(pressureFiles)]tripwire[Pressure] // of a top-level group
+	cache    cache
+	stalls   *[len(pressureFiles)]changeDetector[Pressure] // of a top-level group
 	bounds   bounds
 	oomKills oomTally
 }
@@ -114,7 +103,7 @@ func Open(root string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{mounts: mounts, root: &Group{}, watcher: newWatcher(), cpusetEpoch: 1, buf: make([]byte, maxFileSize)}
+	t := &Tree{mounts: mounts, root: &Group{}, watcher: newWatcher(), buf: make([]byte, 64<<10)}
 	for c, m := range mounts {
 		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
 		if i == notMounted && m.dir != "" {
@@ -178,4 +167,22 @@ func (h *hierarchy) close() {
 func (t *Tree) in(g *Group, c controller) bool {
 	i := t.indexOf[c]
 	return i != notMounted && g.inodes[i] != 0
+}
+
+// Accounts tells in which hierarchies of a hybrid host g's CPU time is kept. Both are true on any other host.
+func (t *Tree) Accounts(g *Group) (v1, v2 bool) {
+	if t.indexOf[cpuacct] == notMounted || t.indexOf[unified] == notMounted {
+		return true, true
+	}
+	return t.in(g, cpuacct), t.in(g, unified)
+}
+
+func (t *Tree) vanished(g *Group) bool {
+	var st unix.Stat_t
+	for h := range t.hierarchies {
+		if g.inodes[h] != 0 && isGone(t.stat(g, h, &st)) {
+			return true
+		}
+	}
+	return false
 }

@@ -31,16 +31,10 @@ type Unlisted struct {
 }
 
 // Refresh brings the tree up to date. The result is valid until the next call.
-func (t *Tree) Refresh(host Host) []Unlisted {
+func (t *Tree) Refresh() []Unlisted {
 	t.began = time.Now()
 	t.refreshes++
 	t.unlisted = t.unlisted[:0]
-	t.fdCeiling = fdCeiling()
-	if host.CPUs != t.host.CPUs {
-		t.cpusetEpoch++
-	}
-	t.host = host
-	t.hostOOMKills.check(host.OOMKills, t.refreshes)
 	t.eventsLost = !t.drain()
 	for i := range t.hierarchies {
 		if replaced, err := t.hierarchies[i].reopen(); err != nil {
@@ -57,10 +51,10 @@ func (t *Tree) walk(g *Group, depth int) {
 	g.watched = t.watch(g)
 	switch {
 	case t.eventsLost || t.recheckDue(g):
-		g.doubt()
+		g.invalidate()
 		g.relist = true
 	case !g.watched:
-		g.memo = memo{pressure: g.memo.pressure}
+		g.cache = cache{pressure: g.cache.pressure}
 		// A runtime adds its own sub-groups just after it makes the group, so a new one is always checked.
 		age := t.refreshes - g.born
 		g.relist = g.relist || !g.Settled || len(g.Children) > 0 || age <= 1 || age%settledRefreshes == 0
@@ -212,7 +206,7 @@ func (t *Tree) release(g *Group) {
 		g.held[f].release()
 	}
 	t.watcher.unwatch(g)
-	g.doubt()
+	g.invalidate()
 }
 
 func (t *Tree) releaseAll(g *Group) {
@@ -245,4 +239,13 @@ func (e dirent) isChild(dirfd int) bool {
 		return unix.Fstatat(dirfd, string(e.name), &st, unix.AT_SYMLINK_NOFOLLOW) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR
 	}
 	return e.kind == unix.DT_DIR
+}
+
+// recheckRefreshes is the longest that anything remembered of a watched group
+// is trusted without a look. For a polled group it is half that.
+const recheckRefreshes = 60
+
+func (t *Tree) recheckDue(g *Group) bool {
+	turn := (t.refreshes + uint64(g.turn)) % recheckRefreshes
+	return turn == 0 || !g.watched && turn == recheckRefreshes/2
 }

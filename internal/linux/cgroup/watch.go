@@ -113,19 +113,19 @@ func (t *Tree) apply(g *Group, mask uint32, name []byte) {
 	case mask&unix.IN_ISDIR != 0:
 		g.relist = true
 		if mask&unix.IN_DELETE != 0 {
-			t.cpusetEpoch++ // a partition that ends gives its CPUs back
+			t.cpusetChanges++ // a partition that ends gives its CPUs back
 		}
 	case string(name) == "cgroup.subtree_control" || string(name) == "cgroup.pressure":
-		g.doubt()
+		g.invalidate()
 		for _, child := range g.Children {
-			child.doubt()
+			child.invalidate()
 		}
-		t.cpusetEpoch++
+		t.cpusetChanges++
 	case bytes.HasPrefix(name, []byte("cpuset.")):
-		g.doubt()
-		t.cpusetEpoch++ // a cpuset reaches down the tree, and a partition across it
+		g.invalidate()
+		t.cpusetChanges++ // a cpuset reaches down the tree, and a partition across it
 	case mask&unix.IN_ATTRIB != 0 || !isTraffic(name):
-		g.doubt()
+		g.invalidate()
 	}
 }
 

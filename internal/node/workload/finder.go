@@ -19,6 +19,7 @@ type Container struct {
 type Finder struct {
 	rules   Rules
 	tree    *cgroup.Tree
+	reader  *cgroup.Reader
 	version uint64
 
 	matches    map[*cgroup.Group]*Container // nil for a group that matches no rule
@@ -28,8 +29,8 @@ type Finder struct {
 }
 
 // NewFinder returns a Finder that has found nothing yet.
-func NewFinder(tree *cgroup.Tree, rules Rules) *Finder {
-	return &Finder{rules: rules, tree: tree}
+func NewFinder(tree *cgroup.Tree, reader *cgroup.Reader, rules Rules) *Finder {
+	return &Finder{rules: rules, tree: tree, reader: reader}
 }
 
 // Update follows the tree's last Refresh, and reports whether the containers may have changed.
@@ -91,10 +92,10 @@ func (f *Finder) distinct(found []*Container) []*Container {
 
 // isLivelier reports whether a container's processes are more likely in a than in b.
 func (f *Finder) isLivelier(a, b *cgroup.Group) bool {
-	if left := f.tree.Deserted(b); left != f.tree.Deserted(a) {
+	if left := f.reader.Deserted(b); left != f.reader.Deserted(a) {
 		return left
 	}
-	return f.tree.CPUTime(a).Or(-1) > f.tree.CPUTime(b).Or(-1)
+	return f.reader.CPUTime(a).Or(-1) > f.reader.CPUTime(b).Or(-1)
 }
 
 func (f *Finder) wasGiven(c *Container) bool { return slices.Contains(f.containers, c) }

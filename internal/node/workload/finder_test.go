@@ -125,7 +125,7 @@ func newHost(t *testing.T) host {
 		t.Fatal(err)
 	}
 	t.Cleanup(tree.Close)
-	return host{h, NewFinder(tree, allRules)}
+	return host{h, NewFinder(tree, cgroup.NewReader(tree), allRules)}
 }
 
 // add makes groups, each having used more CPU than the one before, and returns the containers there are then.
@@ -133,7 +133,8 @@ func (h host) add(groups ...string) (found []string) {
 	for i, group := range groups {
 		h.SetGroup(expand(group), float64(i), 0)
 	}
-	h.tree.Refresh(cgroup.Host{})
+	h.tree.Refresh()
+	h.reader.Begin(cgroup.Host{})
 	h.Update()
 	for _, c := range h.Containers() {
 		found = append(found, c.ID+" at "+c.Path)
