@@ -168,7 +168,7 @@ func (k *card) identify(c *caller, uuid string) {
 	}
 	k.publish()
 	k.load = k.newLoad()
-	if k.log.first(uuid) {
+	if k.log.First(uuid) {
 		k.log.Infof("Found GPU %d: %s %s", k.index, k.id.Model, uuid)
 	}
 }
@@ -204,7 +204,7 @@ func (k *card) report(c *caller) {
 		}
 	}
 	news := func(kind string, calls []string) string {
-		return strings.Join(slices.DeleteFunc(calls, func(call string) bool { return !k.log.first(kind + k.id.Model + call) }), ", ")
+		return strings.Join(slices.DeleteFunc(calls, func(call string) bool { return !k.log.First(kind + k.id.Model + call) }), ", ")
 	}
 	if calls := news("unsupported", c.unsupported); calls != "" {
 		k.log.Infof("GPU %d (%s) or its driver does not support: %s. Metrics with no other source are left out; "+

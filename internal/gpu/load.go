@@ -173,7 +173,7 @@ func listProcesses(c *caller, device nvml.Device, keep func(nvml.ProcessInfo) bo
 
 func (e *env) takeProcesses(l *ledger, length time.Duration, d *Device) {
 	d.Processes, d.AllListed = l.take(length), l.listing.complete
-	if l.hidden && e.log.first("hidden") {
+	if l.hidden && e.log.First("hidden") {
 		e.log.Warnf("A process on a GPU does not show in %s, so its use counts as the system's. "+
 			"Mount the host's /proc there, without hidepid.", e.proc)
 	}

@@ -34,7 +34,7 @@ func (m *Monitor) Wait(context.Context) Reading {
 	if !kernelDriverLoaded(m.opts.Root) && !libraryInstalled(m.opts.Library) {
 		return Reading{Driver: DriverAbsent, Capacity: measure.Some[Cards](0)}
 	}
-	if m.log.first("cgo") {
+	if m.log.First("cgo") {
 		m.log.Warnf("This host has an NVIDIA driver. %s", cgoRemedy)
 	}
 	return Reading{Driver: DriverFailing}

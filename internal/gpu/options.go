@@ -1,8 +1,9 @@
 package gpu
 
 import (
-	"sync"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
 )
 
 // DefaultLibrary is the name under which the dynamic loader finds NVML.
@@ -44,11 +45,5 @@ type Logger interface {
 // notices is a Logger that remembers what has been said.
 type notices struct {
 	Logger
-	said sync.Map
-}
-
-// first reports whether this is the first time that it is asked about subject.
-func (n *notices) first(subject string) bool {
-	_, said := n.said.LoadOrStore(subject, nil)
-	return !said
+	health.Once
 }

@@ -83,16 +83,16 @@ func (m *Monitor) explain(err error) {
 	case errors.Is(err, errStale):
 	case errors.Is(err, errNoLibrary) && !kernelDriverLoaded(m.opts.Root):
 		state = DriverAbsent
-		if m.log.first("absent") {
+		if m.log.First("absent") {
 			m.log.Infof("Found no NVIDIA driver (%v), so no GPUs are reported until one appears. "+
 				"If its library is elsewhere, set gpu.library_path.", err)
 		}
 	case errors.Is(err, errNoLibrary):
-		if m.log.first("no library") {
+		if m.log.First("no library") {
 			m.log.Warnf("This host has an NVIDIA driver, but no GPUs are reported without its library (%v). Set gpu.library_path; "+
 				"in a container, use the NVIDIA runtime with NVIDIA_DRIVER_CAPABILITIES=utility.", err)
 		}
-	case m.log.first(err.Error()):
+	case m.log.First(err.Error()):
 		m.log.Warnf("Cannot read GPUs, and will keep trying: %v. See whether nvidia-smi works for the collector's user.", err)
 	}
 	m.setState(state)
@@ -105,7 +105,7 @@ func (m *Monitor) attach(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.path != m.opts.Library && m.log.first("other library") {
+	if s.path != m.opts.Library && m.log.First("other library") {
 		m.log.Warnf("Using %s, not %s: a process can load only one NVML. Restart the collector to change it.", s.path, m.opts.Library)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -148,7 +148,7 @@ func (a *attachment) awaitRelease() {
 			return
 		case <-time.After(tick):
 		}
-		if time.Since(began) > slowAfter && a.log.first("cannot release") {
+		if time.Since(began) > slowAfter && a.log.First("cannot release") {
 			a.log.Warnf("Cannot let go of the NVIDIA driver: a call to it hangs, or another receiver uses it. Stop the collector to reset the GPU.")
 		}
 	}
@@ -234,7 +234,7 @@ func (a *attachment) count(ctx context.Context, first bool) error {
 	}
 	if first {
 		a.log.Infof("Attached to NVIDIA driver %s. GPUs found: %d.", version, n)
-		if n > 0 && a.opts.Want.Processes && !a.want.Processes && a.log.first("pid namespace") {
+		if n > 0 && a.opts.Want.Processes && !a.want.Processes && a.log.First("pid namespace") {
 			a.log.Warnf("GPU use is not attributed to containers, because the collector is outside the host's PID namespace. " +
 				"To turn attribution on, run it with --pid=host (Docker, Podman) or hostPID: true (Kubernetes).")
 		}

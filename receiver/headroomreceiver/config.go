@@ -164,9 +164,3 @@ func matchWhole(expr string) (*regexp.Regexp, error) {
 	}
 	return regexp.Compile("^(?:" + expr + ")$")
 }
-
-// reports tells whether the filters let through the container at a cgroup path.
-func (m pathMatchers) reports(path string) bool {
-	matches := func(re *regexp.Regexp) bool { return re.MatchString(path) }
-	return (len(m.include) == 0 || slices.ContainsFunc(m.include, matches)) && !slices.ContainsFunc(m.exclude, matches)
-}

@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.opentelemetry.io/collector/receiver"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
-	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node"
 	"github.com/otel-headroom/headroom/internal/node/account"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 	"github.com/otel-headroom/headroom/semconv"
@@ -47,13 +49,52 @@ func recordNode[R number](add func(pcommon.Timestamp, float64, string, string, s
 	}
 }
 
-func (s *hostScraper) emitContainer(c *container, hostCPUs measure.Opt[int], granted *account.Amounts) {
-	mb, stats := s.mb, &c.stats
+// emitter turns snapshots into pdata.
+type emitter struct {
+	mb       *metadata.MetricsBuilder
+	hostName string
+	custom   map[string]float64 // the host's count of each custom resource type
+	// resources holds those of the last batch, and spare is an empty map for the next.
+	resources, spare map[*node.Label]pcommon.Resource
+}
+
+func newEmitter(cfg *Config, set receiver.Settings, hostName string) *emitter {
+	return &emitter{
+		mb: metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set), hostName: hostName, custom: cfg.Resources,
+		resources: map[*node.Label]pcommon.Resource{}, spare: map[*node.Label]pcommon.Resource{},
+	}
+}
+
+func (e *emitter) emit(snapshot *node.Snapshot) pmetric.Metrics {
+	gpus := gpuEmitter{e.mb, pcommon.NewTimestampFromTime(snapshot.Devices.At), &snapshot.Devices.Reading}
+	before := e.resources
+	e.resources, e.spare = e.spare, before
+	for i := range snapshot.Workloads {
+		w := &snapshot.Workloads[i]
+		if !w.Reported {
+			continue
+		}
+		resource, ok := before[w.Label]
+		if !ok {
+			resource = e.resourceOf(w.Label)
+		}
+		e.resources[w.Label] = resource
+		gpus.recordUses(w.GPUs)
+		e.emitWorkload(w, resource, snapshot.Host.CPUs)
+	}
+	clear(before)
+	gpus.emitDevices(e.hostName, snapshot.Host.Partition)
+	e.emitNode(snapshot)
+	return e.mb.Emit()
+}
+
+func (e *emitter) emitWorkload(w *node.Workload, resource pcommon.Resource, hostCPUs measure.Opt[int]) {
+	mb, stats := e.mb, &w.Stats
 	at := pcommon.NewTimestampFromTime(stats.At)
 	record(mb.RecordContainerCPUTimeDataPoint, at, stats.CPUTime)
-	record(mb.RecordContainerCPUUsageDataPoint, at, c.used[account.CPU])
-	record(mb.RecordHeadroomContainerCPUVcoresDataPoint, at, c.used[account.VCore])
-	if cpus, ok := c.used[account.CPU].Get(); ok {
+	record(mb.RecordContainerCPUUsageDataPoint, at, w.Used[account.CPU])
+	record(mb.RecordHeadroomContainerCPUVcoresDataPoint, at, w.Used[account.VCore])
+	if cpus, ok := w.Used[account.CPU].Get(); ok {
 		record(mb.RecordHeadroomContainerCPUUtilizationDataPoint, at, measure.Share(cpus, float64(hostCPUs.Or(0))))
 	}
 	record(mb.RecordHeadroomContainerCPUThrottledTimeDataPoint, at, stats.Throttled)
@@ -63,7 +104,7 @@ func (s *hostScraper) emitContainer(c *container, hostCPUs measure.Opt[int], gra
 	record(mb.RecordHeadroomContainerOomKillsDataPoint, at, stats.OOMKills)
 	recordBy(mb.RecordHeadroomContainerLimitDataPoint, at, stats.CPULimit, semconv.ResourceTypeCPU)
 	recordBy(mb.RecordHeadroomContainerLimitDataPoint, at, stats.MemoryLimit, semconv.ResourceTypeMemory)
-	for r, amount := range granted {
+	for r, amount := range w.Granted {
 		recordBy(mb.RecordHeadroomContainerAllocatedDataPoint, at, amount, account.Resource(r).String())
 	}
 	pressure := func(resourceType string, p cgroup.Pressure) {
@@ -73,13 +114,13 @@ func (s *hostScraper) emitContainer(c *container, hostCPUs measure.Opt[int], gra
 	pressure(semconv.ResourceTypeCPU, stats.CPUPressure)
 	pressure(semconv.ResourceTypeMemory, stats.MemoryPressure)
 	pressure("io", stats.IOPressure)
-	mb.EmitForResource(metadata.WithResource(c.resource), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(c.started)))
+	mb.EmitForResource(metadata.WithResource(resource), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(w.Started)))
 }
 
-func (s *hostScraper) emitNode(node host.Stats, partition string, rows []account.Row, statuses []sourceStatus) {
-	mb := s.mb
-	at := pcommon.NewTimestampFromTime(node.At)
-	for _, row := range rows {
+func (e *emitter) emitNode(snapshot *node.Snapshot) {
+	mb, host, partition := e.mb, &snapshot.Host, snapshot.Host.Partition
+	at := pcommon.NewTimestampFromTime(host.At)
+	for _, row := range snapshot.Sums {
 		resourceType := row.Resource.String()
 		recordNode(mb.RecordHeadroomNodeCapacityDataPoint, at, row.Capacity, partition, row)
 		recordNode(mb.RecordHeadroomNodeAllocatableDataPoint, at, row.Allocatable, partition, row)
@@ -92,15 +133,15 @@ func (s *hostScraper) emitNode(node host.Stats, partition string, rows []account
 			mb.RecordHeadroomNodeContainersDataPoint(at, int64(n.GrantUnknown), partition, row.Partition, resourceType, metadata.AttributeHeadroomAllocationStateUnknown)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.cfg.Resources)) {
-		mb.RecordHeadroomNodeCapacityDataPoint(at, s.cfg.Resources[name], partition, partition, name)
-		mb.RecordHeadroomNodeAllocatableDataPoint(at, s.cfg.Resources[name], partition, partition, name)
+	for _, name := range slices.Sorted(maps.Keys(e.custom)) {
+		mb.RecordHeadroomNodeCapacityDataPoint(at, e.custom[name], partition, partition, name)
+		mb.RecordHeadroomNodeAllocatableDataPoint(at, e.custom[name], partition, partition, name)
 	}
-	recordBy2(mb.RecordHeadroomNodeOomKillsDataPoint, at, node.OOMKills, partition, partition)
-	for _, status := range statuses {
-		mb.RecordHeadroomSourceStatusDataPoint(at, 1, status.name, status.state, status.remedy)
+	recordBy2(mb.RecordHeadroomNodeOomKillsDataPoint, at, host.OOMKills, partition, partition)
+	for _, status := range snapshot.Sources {
+		mb.RecordHeadroomSourceStatusDataPoint(at, 1, status.Source, metadata.MapAttributeHeadroomSourceState[string(status.State)], status.Remedy)
 	}
 	rb := mb.NewResourceBuilder()
-	rb.SetHostName(s.hostName)
-	mb.EmitForResource(metadata.WithResource(rb.Emit()), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(s.booted)))
+	rb.SetHostName(e.hostName)
+	mb.EmitForResource(metadata.WithResource(rb.Emit()), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(host.Started)))
 }

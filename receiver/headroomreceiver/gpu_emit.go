@@ -13,6 +13,13 @@ import (
 
 type pointOption = metadata.MetricAttributeOption
 
+// gpuEmitter records one reading of the devices.
+type gpuEmitter struct {
+	mb      *metadata.MetricsBuilder
+	at      pcommon.Timestamp
+	reading *gpu.Reading
+}
+
 // devicePoints is what the points of one device have in common.
 type devicePoints struct {
 	at      pcommon.Timestamp
@@ -20,7 +27,7 @@ type devicePoints struct {
 	options []pointOption
 }
 
-func (s *gpuSource) pointsOf(id gpu.Identity) devicePoints {
+func (s gpuEmitter) pointsOf(id gpu.Identity) devicePoints {
 	return devicePoints{at: s.at, id: id.UUID}.
 		with(metadata.WithHwModelMetricAttribute, id.Model).
 		with(metadata.WithHwParentMetricAttribute, id.Parent).
@@ -54,9 +61,9 @@ func recordDeviceBy[R, V number, A any](add func(pcommon.Timestamp, V, string, A
 	}
 }
 
-// recordContainer adds points to the container that is about to be emitted.
-func (s *gpuSource) recordContainer(c *container) {
-	for _, use := range s.usage.Uses[c] {
+// recordUses adds points to the container that is about to be emitted.
+func (s gpuEmitter) recordUses(uses []gpu.Use) {
+	for _, use := range uses {
 		p := s.pointsOf(use.Device)
 		recordDevice(s.mb.RecordHeadroomContainerGpuUtilizationDataPoint, p, use.Utilization)
 		recordDevice(s.mb.RecordHeadroomContainerGpuMemoryUsageDataPoint, p, use.Memory)
@@ -64,7 +71,7 @@ func (s *gpuSource) recordContainer(c *container) {
 }
 
 // emitDevices emits all devices under one resource, which carries host.name and the partition.
-func (s *gpuSource) emitDevices(partition string) {
+func (s gpuEmitter) emitDevices(hostName, partition string) {
 	if len(s.reading.Devices) == 0 {
 		return
 	}
@@ -78,12 +85,12 @@ func (s *gpuSource) emitDevices(partition string) {
 		s.recordHealth(p, d)
 	}
 	rb := s.mb.NewResourceBuilder()
-	rb.SetHostName(s.hostName)
+	rb.SetHostName(hostName)
 	rb.SetHeadroomPartition(partition)
 	s.mb.EmitForResource(metadata.WithResource(rb.Emit()))
 }
 
-func (s *gpuSource) recordIdentity(p devicePoints, d *gpu.Device) {
+func (s gpuEmitter) recordIdentity(p devicePoints, d *gpu.Device) {
 	p = p.with(metadata.WithHwSerialNumberMetricAttribute, d.Serial).
 		with(metadata.WithHwDriverVersionMetricAttribute, s.reading.DriverVersion).
 		with(metadata.WithHwFirmwareVersionMetricAttribute, d.Firmware).
@@ -94,7 +101,7 @@ func (s *gpuSource) recordIdentity(p devicePoints, d *gpu.Device) {
 	s.mb.RecordHeadroomGpuInfoDataPoint(p.at, 1, p.id, "NVIDIA", int64(d.Index), p.options...)
 }
 
-func (s *gpuSource) recordLoad(p devicePoints, d *gpu.Device) {
+func (s gpuEmitter) recordLoad(p devicePoints, d *gpu.Device) {
 	mb := s.mb
 	recordDeviceBy(mb.RecordHwGpuUtilizationDataPoint, p, d.Utilization, metadata.AttributeHwGpuTaskGeneral)
 	recordDeviceBy(mb.RecordHwGpuUtilizationDataPoint, p, d.Encoder, metadata.AttributeHwGpuTaskEncoder)
@@ -112,7 +119,7 @@ func (s *gpuSource) recordLoad(p devicePoints, d *gpu.Device) {
 	}
 }
 
-func (s *gpuSource) recordSensors(p devicePoints, d *gpu.Device) {
+func (s gpuEmitter) recordSensors(p devicePoints, d *gpu.Device) {
 	mb := s.mb
 	recordDeviceBy(mb.RecordHwPowerDataPoint, p, d.Power, metadata.AttributeHwTypeGpu)
 	recordDevice(mb.RecordHeadroomGpuPowerLimitDataPoint, p, d.PowerLimit)
@@ -134,7 +141,7 @@ func since[T ~uint64 | ~int64](p devicePoints, c gpu.Counter[T]) []pointOption {
 	return p.and(metadata.WithPointStart(c.Start)).options
 }
 
-func (s *gpuSource) recordLinks(p devicePoints, d *gpu.Device) {
+func (s gpuEmitter) recordLinks(p devicePoints, d *gpu.Device) {
 	traffic := func(add func(pcommon.Timestamp, int64, string, metadata.AttributeNetworkIoDirection, ...pointOption), t gpu.Traffic) {
 		if c, ok := t.Received.Get(); ok {
 			add(p.at, int64(c.Total), p.id, metadata.AttributeNetworkIoDirectionReceive, since(p, c)...)
@@ -150,7 +157,7 @@ func (s *gpuSource) recordLinks(p devicePoints, d *gpu.Device) {
 	}
 }
 
-func (s *gpuSource) recordHealth(p devicePoints, d *gpu.Device) {
+func (s gpuEmitter) recordHealth(p devicePoints, d *gpu.Device) {
 	mb := s.mb
 	if d.Health != "" {
 		for _, state := range []gpu.Health{gpu.Healthy, gpu.Degraded, gpu.Failed} {

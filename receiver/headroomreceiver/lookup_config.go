@@ -12,8 +12,7 @@ import (
 
 	"go.opentelemetry.io/collector/config/configtls"
 
-	"github.com/otel-headroom/headroom/internal/linux/host"
-	"github.com/otel-headroom/headroom/internal/node/lookup"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
 
 // KubernetesConfig says how to reach the node's kubelet.
@@ -124,33 +123,13 @@ func (c *EndpointConfig) check(key string) error {
 	return nil
 }
 
-func (c *EndpointConfig) load(ctx context.Context, key string) (lookup.Endpoint, error) {
+func (c *EndpointConfig) load(ctx context.Context, key string) (fetch.Endpoint, error) {
 	if c.Endpoint == "" {
-		return lookup.Endpoint{}, nil
+		return fetch.Endpoint{}, nil
 	}
 	tls, err := c.TLS.LoadTLSConfig(ctx)
 	if err != nil {
-		return lookup.Endpoint{}, fmt.Errorf("%s.tls: %w", key, err)
+		return fetch.Endpoint{}, fmt.Errorf("%s.tls: %w", key, err)
 	}
-	return lookup.Endpoint{URL: c.Endpoint, TokenFile: c.TokenFile, TLS: tls}, nil
-}
-
-func (c *Config) lookups(ctx context.Context, root string) (lookup.Config, error) {
-	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
-	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
-	return lookup.Config{
-		Root:               root,
-		HostName:           host.Name(root),
-		DockerDataRoot:     c.Docker.DataRoot,
-		DockerSocket:       c.Docker.Socket,
-		PodmanSocket:       c.Podman.Socket,
-		Kubelet:            kubelet,
-		PodResourcesSocket: c.Kubernetes.PodResourcesSocket,
-		NodeManager:        nodeManager,
-		Scontrol:           c.Slurm.Scontrol,
-		SlurmNode:          c.Slurm.NodeName,
-		Labels:             lookup.LabelRules{Include: c.Labels.Include, Partition: c.Labels.Partition, Queue: c.Labels.Queue},
-		PartitionFile:      c.PartitionFile,
-		NameTimeout:        c.NameTimeout,
-	}, errors.Join(kubeletErr, nodeManagerErr)
+	return fetch.Endpoint{URL: c.Endpoint, TokenFile: c.TokenFile, TLS: tls}, nil
 }

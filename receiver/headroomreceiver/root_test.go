@@ -31,16 +31,3 @@ func TestARootCanBeMadeOfLinks(t *testing.T) {
 	h.Link("sys", elsewhere.Root+"/sys")
 	newRig(t, h.Root, "").scrape().Want(t, 1, "container.cpu.time")
 }
-
-func TestFromInsideAContainerTheSumsAreLeftOut(t *testing.T) {
-	h := recording.MadeUp(t, 4)
-	h.SetFile("", "cgroup.events", "populated 1\n") // which the host's own root group lacks
-	r := newRig(t, h.Root, "")
-	r.scrape()
-	r.scraper.root = "/" // as when root_path is not set; the cgroups stay those that were opened
-	points := r.scrape()
-	points.Want(t, 1, "headroom.source.status", "headroom.source.name", "cgroup", "headroom.source.state", "unavailable")
-	points.One(t, "headroom.node.capacity", byType, "cpu")
-	points.WantNone(t, "headroom.node.used")
-	points.WantNone(t, "headroom.node.allocated")
-}

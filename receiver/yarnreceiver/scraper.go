@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/collector/scraper/scrapererror"
 	"go.uber.org/zap"
 
+	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
@@ -31,7 +32,7 @@ type clusterScraper struct {
 	spnego  *yarn.SPNEGO
 
 	incarnation incarnation
-	logged      map[string]bool
+	logged      health.Once
 }
 
 func newClusterScraper(cfg *Config, set receiver.Settings) *clusterScraper {
@@ -39,7 +40,6 @@ func newClusterScraper(cfg *Config, set receiver.Settings) *clusterScraper {
 		cfg:       cfg,
 		telemetry: set.TelemetrySettings,
 		builder:   metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set),
-		logged:    map[string]bool{},
 	}
 	s.running, s.interrupt = context.WithCancel(context.Background())
 	return s
@@ -95,8 +95,8 @@ func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 		record(s.builder, at, reading)
 		start = pcommon.NewTimestampFromTime(s.incarnation.startOf(reading, now))
 	}
-	state, remedy := stateOf(reading, errs)
-	s.builder.RecordHeadroomSourceStatusDataPoint(at, 1, metadata.Type.String(), state, remedy)
+	status := statusOf(reading, errs)
+	s.builder.RecordHeadroomSourceStatusDataPoint(at, 1, status.Source, metadata.MapAttributeHeadroomSourceState[string(status.State)], status.Remedy)
 	resource := s.builder.NewResourceBuilder()
 	resource.SetHeadroomClusterName(s.cluster)
 	metrics := s.builder.Emit(metadata.WithResource(resource.Emit()), metadata.WithStartTimeOverride(start))
@@ -107,22 +107,18 @@ func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	return metrics, nil
 }
 
-// stateOf describes a scrape. The remedy is a label, so it is never an error's own text.
-func stateOf(r *yarn.Reading, errs []error) (state metadata.AttributeHeadroomSourceState, remedy string) {
-	switch {
-	case r == nil:
-		return metadata.AttributeHeadroomSourceStateFailing, "no active ResourceManager answers; the collector's log gives each endpoint's reply"
-	case len(errs) > 0:
-		return metadata.AttributeHeadroomSourceStateFailing, "the collector's log names the ResourceManager's replies that failed"
+func statusOf(r *yarn.Reading, errs []error) health.Status {
+	remedy := "the collector's log names the ResourceManager's replies that failed"
+	if r == nil {
+		remedy = "no active ResourceManager answers; the collector's log gives each endpoint's reply"
 	}
-	return metadata.AttributeHeadroomSourceStateOk, ""
+	return health.Of(metadata.Type.String(), errors.Join(errs...), remedy)
 }
 
 // explainGaps logs, once each, why a reading without errors lacks some metrics.
 func (s *clusterScraper) explainGaps(r *yarn.Reading) {
 	explain := func(gap bool, message string, fields ...zap.Field) {
-		if gap && !s.logged[message] {
-			s.logged[message] = true
+		if gap && s.logged.First(message) {
 			s.telemetry.Logger.Info(message, fields...)
 		}
 	}

@@ -32,7 +32,9 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/linux/host"
-	"github.com/otel-headroom/headroom/internal/node/workload"
+	"github.com/otel-headroom/headroom/internal/node/discover"
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/all"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver"
 )
 
@@ -113,7 +115,7 @@ func readTree(pressure bool) func(subject) (pass, error) {
 			return nil, err
 		}
 		reader := cgroup.NewReader(tree)
-		finder := workload.NewFinder(tree, reader, workload.Rules{})
+		finder := discover.NewFinder(tree, reader, all.New(platform.Host{}, all.Config{}))
 		node, err := host.Read(s.Root)
 		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}
 		var stats cgroup.Stats

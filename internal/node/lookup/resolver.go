@@ -1,43 +1,65 @@
+// Package lookup schedules the asking of sources, so that a sample never waits long for one.
+//
+// Each source runs on a goroutine of its own and is asked only about
+// containers it has not yet described. A sample reads the cached answers.
 package lookup
 
 import (
-	"cmp"
 	"context"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/node/workload"
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/platform"
 )
+
+// Container is one container in one sample.
+type Container struct {
+	Identity *platform.Identity
+	Platform *platform.Platform
+	// Incarnation changes when the cgroup is made again under the same path.
+	Incarnation uint64
+}
+
+// Description is what the sources have said of a container. What it points to is never nil and never modified.
+type Description struct {
+	Facts *platform.Facts
+	// Names are those in Facts. The pointer changes only when a name does.
+	Names *platform.Names
+	// Withheld is true while a new container's name is expected. Its own points
+	// should wait, but it counts in the node's sums.
+	Withheld bool
+}
 
 // Resolver describes containers from cached answers, which it gathers in the background.
 type Resolver struct {
-	workers   []*worker
-	partition *partitionWatch // nil without a file
-	cancel    context.CancelFunc
-	running   sync.WaitGroup
+	workers []*worker
+	open    context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 	// answered is signalled whenever a worker has stored answers.
 	answered chan struct{}
 	started  time.Time
 	// hold is the longest that a new container waits for its name, and timeout bounds one call of a source's ask.
 	hold, timeout time.Duration
 
-	mu      sync.Mutex // guards the rest, and the workers' state
-	entries map[string]*entry
-	scrape  uint64
-	current []*entry // in the order of the latest scrape's containers
-	sharing sharing
+	mu           sync.Mutex // guards the rest, and the workers' state
+	entries      map[string]*entry
+	scrape       uint64
+	current      []*entry // in the order of the latest scrape's containers
+	descriptions []Description
 }
 
 // entry is what is known about one container, keyed by its cgroup's path.
 type entry struct {
-	identity    workload.Identity
+	identity    platform.Identity
 	incarnation uint64
-	pod         string
+	platform    *platform.Platform
 	queries     []*query // in order of precedence
-	merged      facts
-	names       *Names
+	merged      *platform.Facts
+	names       *platform.Names
 
 	lastScrape uint64
 	holdUntil  time.Duration // zero once the container has been reported
@@ -48,28 +70,21 @@ type entry struct {
 
 // New starts a Resolver, which must be closed. Nothing is read or contacted
 // until a container that a source could know is described.
-func New(cfg Config) *Resolver { return start(sources(cfg), cfg) }
-
-func start(sources []source, cfg Config) *Resolver {
+func New(sources []platform.Source, nameTimeout time.Duration) *Resolver {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Resolver{
+		open:     ctx,
 		cancel:   cancel,
 		answered: make(chan struct{}, 1),
 		started:  time.Now(),
-		hold:     cfg.NameTimeout,
-		timeout:  max(2*cfg.NameTimeout, minTimeout),
+		hold:     nameTimeout,
+		timeout:  max(2*nameTimeout, minTimeout),
 		entries:  map[string]*entry{},
-		sharing:  newSharing(),
 	}
 	for _, s := range sources {
 		w := newWorker(s)
 		r.workers = append(r.workers, w)
 		r.running.Go(func() { r.work(ctx, w) })
-	}
-	if cfg.PartitionFile != "" {
-		r.partition = &partitionWatch{path: cfg.PartitionFile}
-		r.partition.read()
-		r.running.Go(func() { r.partition.follow(ctx) })
 	}
 	return r
 }
@@ -92,52 +107,44 @@ func (r *Resolver) Close(ctx context.Context) {
 	}
 }
 
-// Describe fills in the names and grants of containers, which must be all that
-// there are now: the others are forgotten. gpus are the host's. If a container
-// is new, Describe waits a moment for sources that have been answering promptly.
-// Calls must not overlap.
-func (r *Resolver) Describe(ctx context.Context, containers []Container, gpus []GPU) {
+// Describe returns a description of each of the containers, which must be all that there are
+// now: the others are forgotten. If one is new, Describe waits a moment for sources that
+// have been answering promptly. Calls must not overlap, and each reuses the last one's slice.
+func (r *Resolver) Describe(ctx context.Context, containers []Container) []Description {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.track(containers) {
 		r.awaitAnswers(ctx)
 	}
 	now := r.now()
-	for i, e := range r.current {
-		c := &containers[i]
-		c.Names, c.Held = e.names, e.held(now)
-		if !c.Held {
+	clear(r.descriptions)
+	r.descriptions = r.descriptions[:0]
+	for _, e := range r.current {
+		withheld := e.held(now)
+		if !withheld {
 			e.holdUntil = 0
 		}
+		r.descriptions = append(r.descriptions, Description{e.merged, e.names, withheld})
 	}
-	r.sharing.grant(containers, r.current, gpus)
+	return r.descriptions
 }
 
-// Health reports on each source that was configured, and on any other that is failing.
-func (r *Resolver) Health() []Health {
+// Statuses reports on each source that was configured, and on any other that is failing.
+func (r *Resolver) Statuses() []health.Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var health []Health
+	var statuses []health.Status
 	for _, w := range r.workers {
-		h := w.health(r.now())
-		if last := len(health) - 1; last >= 0 && health[last].Source == h.Source {
-			health[last].Err = cmp.Or(health[last].Err, h.Err)
-		} else if w.remote || h.Err != nil {
-			health = append(health, h)
+		status := w.status(r.now())
+		if last := len(statuses) - 1; last >= 0 && statuses[last].Source == status.Source {
+			if statuses[last].Err == nil {
+				statuses[last] = status
+			}
+		} else if w.Remote || status.Err != nil {
+			statuses = append(statuses, status)
 		}
 	}
-	if r.partition != nil {
-		health = append(health, r.partition.health())
-	}
-	return health
-}
-
-// Partition returns the name last read from the partition file, or "".
-func (r *Resolver) Partition() string {
-	if r.partition == nil {
-		return ""
-	}
-	return r.partition.latest.Load().name
+	return statuses
 }
 
 // now is monotonic time since the start.
@@ -152,7 +159,7 @@ func (r *Resolver) track(containers []Container) (asked bool) {
 		c := &containers[i]
 		e := r.entries[c.Identity.Path]
 		if e == nil {
-			e = r.newEntry(c.Identity)
+			e = r.newEntry(c)
 			r.entries[c.Identity.Path] = e
 		}
 		// A requeued job or restarted container keeps its names until it has new ones.
@@ -172,16 +179,15 @@ func (r *Resolver) track(containers []Container) (asked bool) {
 	return asked
 }
 
-func (r *Resolver) newEntry(id workload.Identity) *entry {
-	e := &entry{identity: id, pod: podOf(id), holdUntil: r.now() + r.hold, old: r.scrape == 1}
+func (r *Resolver) newEntry(c *Container) *entry {
+	e := &entry{identity: *c.Identity, platform: c.Platform, holdUntil: r.now() + r.hold, old: r.scrape == 1}
 	for _, w := range r.workers {
-		if w.covers(id) {
+		if w.Covers(c.Identity) {
 			e.queries = append(e.queries, &query{worker: w, entry: e})
 		}
 	}
-	names := pathNames(id)
-	e.merged.Names.fill(&names)
-	e.publish()
+	e.merged = &platform.Facts{Names: c.Platform.NamesIn(c.Identity)}
+	e.names = &e.merged.Names
 	return e
 }
 
@@ -220,36 +226,26 @@ func (r *Resolver) awaitAnswers(ctx context.Context) {
 // held reports whether a source may be about to add to the container's names.
 func (e *entry) held(now time.Duration) bool {
 	return now < e.holdUntil && slices.ContainsFunc(e.queries, func(q *query) bool {
-		if q.worker.grantsOnly || q.worker.down(now) {
+		if q.worker.GrantsOnly || q.worker.down(now) {
 			return false
 		}
-		return q.awaited || !e.old && q.answer != nil && q.answer.progress == imminent
+		return q.awaited || !e.old && q.answer != nil && q.answer.Progress == platform.Imminent
 	})
 }
 
 // merge combines the sources' answers. Names that no source gives any more are kept.
 func (e *entry) merge() {
-	var merged facts
+	merged := new(platform.Facts)
 	for _, q := range e.queries {
 		if q.answer != nil {
-			merged.fill(q.answer)
+			merged.Fill(q.answer)
 		}
 	}
-	merged.Names.fill(&e.merged.Names)
-	switch e.identity.Runtime {
-	case workload.Kubernetes:
-		// A sandbox is often inferred from its having no name, so a name overrules that.
-		merged.Sandbox = merged.Sandbox && merged.Container == ""
-	case workload.Podman:
-		merged.Sandbox = e.pod != "" && isPodmanInfra(&merged.Names)
+	merged.Names.Fill(e.names)
+	if e.platform.IsSandbox != nil {
+		merged.Sandbox = e.platform.IsSandbox(&e.identity, &merged.Names)
 	}
-	e.merged = merged
-	if !reflect.DeepEqual(merged.Names, *e.names) {
-		e.publish()
+	if e.merged = merged; !reflect.DeepEqual(&merged.Names, e.names) {
+		e.names = &merged.Names
 	}
-}
-
-func (e *entry) publish() {
-	names := e.merged.Names
-	e.names = &names
 }

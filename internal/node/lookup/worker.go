@@ -5,6 +5,9 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/platform"
 )
 
 const (
@@ -27,7 +30,7 @@ const (
 
 // worker runs one source. Its state is guarded by Resolver.mu, and times are Resolver.now's.
 type worker struct {
-	source
+	platform.Source
 	wake chan struct{}
 
 	pending map[*query]struct{}
@@ -45,7 +48,7 @@ type worker struct {
 type query struct {
 	worker *worker
 	entry  *entry
-	answer *facts // the best so far
+	answer *platform.Facts // the best so far
 
 	awaited bool // asked for, and not yet tried
 	again   bool // asked for since the current round began
@@ -53,8 +56,8 @@ type query struct {
 	due     time.Duration
 }
 
-func newWorker(s source) *worker {
-	return &worker{source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}, stuckAt: never}
+func newWorker(s platform.Source) *worker {
+	return &worker{Source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}, stuckAt: never}
 }
 
 func (q *query) askNow() {
@@ -64,11 +67,11 @@ func (q *query) askNow() {
 	signal(q.worker.wake)
 }
 
-func (q *query) subject() subject {
-	s := subject{Identity: q.entry.identity}
+func (q *query) subject() platform.Subject {
+	s := platform.Subject{Identity: q.entry.identity}
 	for _, other := range q.entry.queries {
-		if q.worker.joins && other != q && other.answer != nil {
-			s.known.fill(&other.answer.Names)
+		if q.worker.Joins && other != q && other.answer != nil {
+			s.Known.Fill(&other.answer.Names)
 		}
 	}
 	return s
@@ -97,15 +100,15 @@ func (w *worker) down(now time.Duration) bool { return w.failures > 0 || now > w
 
 var errStuck = errors.New("a read has not returned")
 
-func (w *worker) health(now time.Duration) Health {
+func (w *worker) status(now time.Duration) health.Status {
 	if now > w.stuckAt {
-		return Health{Source: w.name, Err: errStuck, Remedy: "look for a hung file system among those that this source reads"}
+		return health.Of(w.Name, errStuck, "look for a hung file system among those that this source reads")
 	}
-	return Health{Source: w.name, Err: w.err, Remedy: w.remedy}
+	return health.Of(w.Name, w.err, w.Remedy)
 }
 
 func (w *worker) patience() time.Duration {
-	if w.remote {
+	if w.Remote {
 		return remotePatience
 	}
 	return filePatience
@@ -126,7 +129,7 @@ func (r *Resolver) work(ctx context.Context, w *worker) {
 		r.mu.Lock()
 		begun := r.now()
 		round, next := w.dueQueries(begun)
-		subjects := make([]subject, len(round))
+		subjects := make([]platform.Subject, len(round))
 		for i, q := range round {
 			q.again = false
 			subjects[i] = q.subject()
@@ -144,7 +147,7 @@ func (r *Resolver) work(ctx context.Context, w *worker) {
 		}
 
 		roundCtx, cancel := context.WithTimeout(ctx, r.timeout)
-		err := w.ask(roundCtx, subjects)
+		err := w.Ask(roundCtx, subjects)
 		cancel()
 
 		r.mu.Lock()
@@ -160,7 +163,7 @@ func (w *worker) dueQueries(now time.Duration) (round []*query, next time.Durati
 	for q := range w.pending {
 		if due := max(q.due, w.notBefore); due > now {
 			next = min(next, due)
-		} else if round = append(round, q); len(round) == w.batch {
+		} else if round = append(round, q); len(round) == w.Batch {
 			break
 		}
 	}
@@ -168,12 +171,12 @@ func (w *worker) dueQueries(now time.Duration) (round []*query, next time.Durati
 }
 
 // finish stores a round's answers and decides when to ask again.
-func (w *worker) finish(round []*query, subjects []subject, err error, begun, now time.Duration) {
+func (w *worker) finish(round []*query, subjects []platform.Subject, err error, begun, now time.Duration) {
 	w.err, w.slow, w.stuckAt = err, now-begun > w.patience(), never
 	// One unreadable file, or one job, says nothing about the next.
-	failed := w.remote && err != nil
+	failed := w.Remote && err != nil
 	for _, s := range subjects {
-		failed = failed && s.answer == nil
+		failed = failed && s.Answer == nil
 	}
 	if failed {
 		w.notBefore = now + backOff(failureRetry, w.failures, maxFailureRetry)
@@ -186,7 +189,7 @@ func (w *worker) finish(round []*query, subjects []subject, err error, begun, no
 		if _, ok := w.pending[q]; !ok {
 			continue // the container has ended
 		}
-		answer := subjects[i].answer
+		answer := subjects[i].Answer
 		q.store(answer)
 		if q.again {
 			continue
@@ -195,12 +198,12 @@ func (w *worker) finish(round []*query, subjects []subject, err error, begun, no
 		switch {
 		case failed:
 			// The source's own back-off applies.
-		case answer == nil || answer.progress == partial:
+		case answer == nil || answer.Progress == platform.Partial:
 			q.retry(missRetry, now)
-		case answer.progress == imminent:
+		case answer.Progress == platform.Imminent:
 			q.retry(imminentRetry, now)
-		case w.refresh > 0:
-			q.misses, q.due = 0, (now + w.refresh).Truncate(w.refresh)
+		case w.Refresh > 0:
+			q.misses, q.due = 0, (now + w.Refresh).Truncate(w.Refresh)
 		default:
 			delete(w.pending, q)
 		}
@@ -208,8 +211,8 @@ func (w *worker) finish(round []*query, subjects []subject, err error, begun, no
 }
 
 // store keeps answer unless it is worse than the last, and passes new names on to sources that join on them.
-func (q *query) store(answer *facts) {
-	if answer == nil || answer.progress != complete && q.answer != nil && q.answer.progress == complete {
+func (q *query) store(answer *platform.Facts) {
+	if answer == nil || answer.Progress != platform.Complete && q.answer != nil && q.answer.Progress == platform.Complete {
 		return
 	}
 	q.answer = answer
@@ -219,7 +222,7 @@ func (q *query) store(answer *facts) {
 		return
 	}
 	for _, other := range e.queries {
-		if other != q && other.worker.joins && (other.answer == nil || other.answer.progress != complete || before.Sandbox != e.names.Sandbox) {
+		if other != q && other.worker.Joins && (other.answer == nil || other.answer.Progress != platform.Complete || before.Sandbox != e.names.Sandbox) {
 			other.askNow()
 		}
 	}

@@ -1,0 +1,206 @@
+package node
+
+import (
+	"errors"
+	"syscall"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/discover"
+	"github.com/otel-headroom/headroom/internal/platform/all"
+	"github.com/otel-headroom/headroom/internal/platform/systemd"
+)
+
+const mountRemedy = "mount the host's / read-only and point root_path at it"
+
+// cgroupSource finds and reads the host's containers.
+type cgroupSource struct {
+	cfg       *Config
+	log       *notices
+	platforms *all.Platforms
+
+	tree    *cgroup.Tree // nil until a hierarchy is found
+	reader  *cgroup.Reader
+	finder  *discover.Finder
+	partial bool // only a part of the host's cgroups is visible
+
+	followers []*follower
+	byFound   map[*discover.Container]*follower
+	serials   uint64
+	unmatched unmatchedWatch
+	gaps      accountingGaps
+	groups    []*group // a buffer
+}
+
+// cgroupReading is the containers that exist now. It is valid until the next read.
+type cgroupReading struct {
+	groups []*group
+	// at returns the group at or above a cgroup path, or nil.
+	at       func(path string) *group
+	complete bool // no container can have been missed
+	// cpuLost and memoryLost say that a broken or missing file hides some container's use.
+	cpuLost, memoryLost bool
+	status              health.Status
+}
+
+func (s *cgroupSource) close() {
+	if s.tree != nil {
+		s.tree.Close()
+	}
+}
+
+// open looks for the hierarchies, and says once what they lack.
+func (s *cgroupSource) open() bool {
+	tree, err := cgroup.Open(s.cfg.Root)
+	if err != nil {
+		if s.log.First("no cgroups") {
+			s.log.Warn("No cgroups found, so no containers are reported", zap.Error(err), zap.String("remedy", mountRemedy))
+		}
+		return false
+	}
+	s.tree, s.reader, s.partial = tree, cgroup.NewReader(tree), tree.Partial()
+	s.finder = discover.NewFinder(tree, s.reader, s.platforms)
+	if s.partial {
+		s.log.Warn("Only a part of the host's cgroups is visible, as from inside a container", zap.String("remedy", mountRemedy))
+	}
+	for _, gap := range tree.Gaps() {
+		s.log.Info("Some container metrics are not available", zap.String("reason", gap.What), zap.String("remedy", gap.Remedy))
+	}
+	return true
+}
+
+func (s *cgroupSource) read(host Host, problems *Problems) cgroupReading {
+	r := cgroupReading{at: s.groupAt, status: health.Status{Source: "cgroup", State: health.Unavailable, Remedy: mountRemedy}}
+	if s.tree == nil && !s.open() {
+		return r
+	}
+	before := problems.Count
+	r.groups, r.complete = s.groups[:0], s.discover(problems)
+	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), OOMKills: host.OOMKills})
+	s.gaps.findSplit(s.tree, s.followers)
+	for _, f := range s.followers {
+		err := s.readOne(f, host)
+		if errors.Is(err, cgroup.ErrVanished) {
+			continue
+		}
+		problems.add(err)
+		r.complete = r.complete && !outOfDescriptors(err)
+		// A directory with neither figure, such as a cpuset left behind, holds no use.
+		if hasCPU, hasMemory := f.stats.CPUTime.Known(), f.stats.WorkingSet.Known(); err != nil || hasCPU || hasMemory {
+			r.cpuLost, r.memoryLost = r.cpuLost || !hasCPU, r.memoryLost || !hasMemory
+		}
+		r.groups = append(r.groups, &f.group)
+	}
+	s.groups = r.groups
+	if problems.Count > before {
+		r.status = health.Status{Source: "cgroup", State: health.Failing, Remedy: seeLog}
+	} else if !s.partial {
+		r.status = health.Status{Source: "cgroup", State: health.OK}
+	}
+	if s.log.First("reading cgroups") {
+		s.log.Info("Reading cgroups", zap.String("mode", string(s.tree.Mode())), zap.String("root_path", s.cfg.Root),
+			zap.Int("containers", len(r.groups)), zap.Int("cpus", host.CPUs.Or(0)))
+	}
+	s.unmatched.check(s.reader, s.finder, s.log)
+	return r
+}
+
+func (s *cgroupSource) readOne(f *follower, host Host) error {
+	if g := f.Scope.Group; f.serial == 0 || f.incarnation != g.Incarnation {
+		s.serials++
+		*f = follower{group: group{Container: f.Container, serial: s.serials, reported: f.reported, started: g.NotBefore}, included: f.included, incarnation: g.Incarnation}
+		if f.started.IsZero() {
+			f.started = host.Started // the kernel keeps no creation time, and this is the nearest bound
+		}
+	}
+	var want cgroup.Want
+	if f.reported {
+		want = s.cfg.Want
+	}
+	lastRead := f.stats.At
+	err := s.reader.Read(f.Scope, want, &f.stats)
+	if errors.Is(err, cgroup.ErrVanished) {
+		return err
+	}
+	s.gaps.dropOverlap(s.tree, &f.group)
+	if err == nil && !lastRead.IsZero() {
+		explainGap(&f.group, s.log) // not at first, when the runtime may still be making its directories
+	}
+	f.advance(lastRead)
+	if f.settingsDue() {
+		f.readSettings(s.tree, s.reader)
+	}
+	return err
+}
+
+// discover brings the followers up to date, and reports whether no container can have been missed.
+func (s *cgroupSource) discover(problems *Problems) (complete bool) {
+	unlisted := s.tree.Refresh()
+	if s.finder.Update() {
+		s.follow(s.finder.Containers())
+	}
+	if s.tree.Polling() && s.log.First("polling") {
+		s.log.Info("Some cgroups are polled, which costs more CPU", zap.String("remedy", "raise fs.inotify.max_user_watches and max_user_instances"))
+	}
+	// A collector that sees only its own container knows nothing of the host's.
+	complete = len(s.followers) > 0 || s.cfg.Root != "/" || !s.partial
+	for _, u := range unlisted {
+		// What lies inside a container is already in its figures.
+		if s.finder.At(u.Group.Path) != nil {
+			continue
+		}
+		problems.add(u.Err)
+		// A service or a user may keep a directory to itself for good, which must not cost the node its sums.
+		if !systemd.IsPrivate(u.Group.Path) || errors.Is(u.Err, cgroup.ErrTooLarge) || outOfDescriptors(u.Err) {
+			complete = false
+		}
+	}
+	return complete
+}
+
+// follow keeps what is known of the containers that remain. Those already reported stay so, whatever the limit.
+func (s *cgroupSource) follow(found []*discover.Container) {
+	byFound := make(map[*discover.Container]*follower, len(found))
+	clear(s.followers)
+	clear(s.groups)
+	s.followers = s.followers[:0]
+	room := s.cfg.Limit
+	for _, c := range found {
+		f := s.byFound[c]
+		if f == nil {
+			f = &follower{group: group{Container: c}, included: s.cfg.includes(c.Path)}
+		}
+		if f.reported {
+			room--
+		}
+		byFound[c] = f
+		s.followers = append(s.followers, f)
+	}
+	s.byFound = byFound
+	for _, f := range s.followers {
+		if f.included && !f.reported {
+			f.reported = room > 0
+			room--
+		}
+	}
+	if s.log.Began("over the limit", room < 0) {
+		s.log.Warn("More containers than containers.limit: the rest are not reported, but count in the node's sums",
+			zap.Int("limit", s.cfg.Limit), zap.Int("not_reported", -room), zap.String("remedy", "raise containers.limit, or set containers.exclude"))
+	}
+}
+
+func (s *cgroupSource) groupAt(path string) *group {
+	if s.finder != nil {
+		if f := s.byFound[s.finder.At(path)]; f != nil {
+			return &f.group
+		}
+	}
+	return nil
+}
+
+// outOfDescriptors recognises a failure that is ours and may hit any number of containers, not one file's.
+func outOfDescriptors(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}

@@ -1,0 +1,52 @@
+package node
+
+import (
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/discover"
+	"github.com/otel-headroom/headroom/internal/platform"
+)
+
+// group is the latest reading of one incarnation of a container's cgroup. Only its cgroupSource changes it.
+type group struct {
+	*discover.Container
+	// serial is given to no other group or incarnation.
+	serial   uint64
+	reported bool // included by the filters, and within the limit
+	started  time.Time
+	stats    cgroup.Stats
+	cpus     measure.Opt[measure.CPUs]
+	settings platform.Cgroup
+}
+
+// follower turns one cgroup's readings into a group.
+type follower struct {
+	group
+	included    bool // by the filters
+	incarnation uint32
+
+	cpu      account.Meter
+	cpuTime  measure.Seconds // the last that was known
+	counters risingCounters
+
+	reads       int
+	settingsCue settingsCue // in the last sample
+}
+
+// advance accounts for a new reading in f.stats. before is the time of the one it replaced.
+func (f *follower) advance(before time.Time) {
+	if total, ok := f.stats.CPUTime.Get(); ok {
+		// v1 allows a reset in place, which needs a new start time as a restart does.
+		if total < f.cpuTime {
+			f.started = before
+			f.counters.restart()
+		}
+		f.cpuTime = total
+	}
+	f.counters.keep(&f.stats)
+	f.started = notAfter(f.started, f.stats.At)
+	f.cpus = f.cpu.Advance(f.stats.CPUTime, f.stats.At)
+}

@@ -1,0 +1,47 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/gpu"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
+)
+
+const interval = 10 * time.Second
+
+// The first GPU monitor makes channels for the whole process, which must not belong to a synctest bubble.
+func TestMain(m *testing.M) {
+	s := Start(configFor("/"), zap.NewNop())
+	s.gpus.Begin()
+	s.gpus.Wait(context.Background())
+	s.Close(context.Background())
+	m.Run()
+}
+
+func configFor(root string) Config {
+	return Config{
+		Root: root, Partition: "default", CPU: account.CPUShare{Percentage: 100}, Limit: 1000, NameTimeout: time.Second,
+		Want: cgroup.Want{Throttling: true, OOMKills: true, Pressure: true, Limits: true},
+		GPU:  gpu.Options{Library: "/no/such/libnvidia-ml.so.1", Patience: time.Second},
+	}
+}
+
+func start(t *testing.T, cfg Config) *Sampler {
+	s := Start(cfg, zap.NewNop())
+	t.Cleanup(func() { s.Close(context.Background()) })
+	return s
+}
+
+// sumOf returns the host's figures for a resource in its own partition.
+func sumOf(s Snapshot, r account.Resource) account.Row {
+	return s.Sums[slices.IndexFunc(s.Sums, func(row account.Row) bool { return row.Resource == r && row.Partition == s.Host.Partition })]
+}
+
+func dockerGroup(n int) string { return "system.slice/docker-" + recording.ID(n) + ".scope" }

@@ -1,0 +1,91 @@
+// Package node is the model of a host. A Sampler joins the kernel's, the driver's and
+// the runtimes' accounts of it into a Snapshot, and knows nothing of the collector.
+//
+// A sample runs in stages. Each returns a value, and changes nothing that an earlier one owns.
+package node
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/gpu"
+	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node/lookup"
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/all"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
+)
+
+// Sampler follows one host. Its methods must be called one at a time.
+type Sampler struct {
+	cfg Config
+	log *notices
+
+	host      hostSource
+	cgroups   *cgroupSource
+	gpus      *gpu.Monitor
+	resolver  *lookup.Resolver
+	partition *partitionFile
+	roster    *roster
+}
+
+// notices is the log, and what has been said in it.
+type notices struct {
+	*zap.Logger
+	health.Once
+}
+
+// Start returns a Sampler, which must be closed.
+func Start(cfg Config, log *zap.Logger) *Sampler {
+	s := &Sampler{cfg: cfg, log: &notices{Logger: log}}
+	platforms := all.New(platform.Host{Files: fetch.Root(cfg.Root), Name: host.Name(cfg.Root), Labels: cfg.Labels}, cfg.Platforms)
+	cfg.GPU.Root, cfg.GPU.Log = cfg.Root, log.Sugar()
+	s.gpus = gpu.Start(cfg.GPU)
+	s.cgroups = &cgroupSource{cfg: &s.cfg, log: s.log, platforms: platforms}
+	s.resolver = lookup.New(platforms.Sources, cfg.NameTimeout)
+	s.partition = followPartitionFile(s.resolver, cfg.PartitionFile)
+	s.roster = newRoster(s.resolver, s.log)
+	return s
+}
+
+// Close releases the descriptors and the driver, and stops all look-ups.
+func (s *Sampler) Close(ctx context.Context) {
+	s.cgroups.close()
+	s.gpus.Close(ctx)
+	s.resolver.Close(ctx)
+}
+
+// Sample reads the host. Rates are since the sample before.
+func (s *Sampler) Sample(ctx context.Context) Snapshot {
+	var problems Problems
+	s.gpus.Begin()
+	machine := s.host.read(s.cfg.Root, &problems)
+	groups := s.cgroups.read(machine.Host, &problems)
+	devices := waitForGPUs(ctx, s.gpus, groups, &problems)
+
+	named, fileStatus := s.partition.read(ctx)
+	machine.Partition = cmp.Or(named, s.cfg.Partition)
+	share := s.cfg.CPU
+	share.Host = machine.CPUs
+	listed := s.roster.list(ctx, evidence{machine.Host, share, groups, devices})
+
+	lookups := append(s.resolver.Statuses(), fileStatus...)
+	for _, status := range lookups {
+		if s.log.Began("source "+status.Source, status.Err != nil) {
+			s.log.Warn("A source of names and grants is failing", zap.String("source", status.Source), zap.Error(status.Err), zap.String("remedy", status.Remedy))
+		}
+	}
+	return Snapshot{
+		Host:      machine.Host,
+		Workloads: listed.workloads,
+		Ended:     listed.ended,
+		Devices:   devices.Devices,
+		Sums:      listed.ledger.Rows(supplies(machine, share, groups, devices), groups.complete),
+		Sources:   slices.Concat([]health.Status{machine.status, groups.status}, devices.statuses(), lookups),
+		Problems:  problems,
+	}
+}

@@ -1,0 +1,87 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/gpu"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/platform"
+)
+
+// Snapshot is a host at one moment. The Sampler never changes one that it has returned, and nor must anyone else.
+type Snapshot struct {
+	Host Host
+	// Workloads do not overlap, so their use and their grants add up.
+	Workloads []Workload
+	// Ended holds the last reading of each workload that the Snapshot before had, and that is over.
+	Ended   []Workload
+	Devices Devices
+	// Sums are by partition and resource.
+	Sums    []account.Row
+	Sources []health.Status
+	// Problems are what broke. Each cost its own figures, and any sum that it would make false.
+	Problems Problems
+}
+
+// Host is the host as a whole.
+type Host struct {
+	host.Stats
+	Partition string
+	// Started is when its counters began. It never moves forward, and is never after At.
+	Started time.Time
+}
+
+// Devices are the host's GPUs and their MIG instances.
+type Devices struct {
+	gpu.Reading
+	At time.Time
+}
+
+// Workload is one incarnation of a container.
+type Workload struct {
+	*Label
+	// Reported is false if it is filtered out, past the limit, or waiting for its names. It counts in the sums all the same.
+	Reported bool
+	// Started is when its counters began.
+	Started time.Time
+	// Stats' counters never step back.
+	Stats         cgroup.Stats
+	Used, Granted account.Amounts
+	GPUs          []gpu.Use
+}
+
+// Label says which workload it is, and whose. A workload has the same pointer for as long as none of this changes.
+type Label struct {
+	platform.Identity
+	platform.Names
+}
+
+// Problems collects what broke in one sample. It keeps the first few, since one fault can hit every container.
+type Problems struct {
+	first []error
+	Count int
+}
+
+func (p *Problems) add(err error) {
+	const kept = 5
+	if err == nil {
+		return
+	}
+	if p.Count++; p.Count <= kept {
+		p.first = append(p.first, err)
+	}
+}
+
+// Err describes the problems, or is nil.
+func (p *Problems) Err() error {
+	err := errors.Join(p.first...)
+	if more := p.Count - len(p.first); more > 0 {
+		err = fmt.Errorf("%w\nand %d more", err, more)
+	}
+	return err
+}

@@ -1,0 +1,43 @@
+package docker
+
+import (
+	"context"
+	"path"
+
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
+)
+
+// dockerFiles reads the state that Docker keeps for each container, which only root may read.
+type dockerFiles struct {
+	host     fetch.Root
+	dataRoot string
+	labels   platform.LabelRules
+}
+
+func (d dockerFiles) ask(_ context.Context, subjects []platform.Subject) error {
+	dir := d.host.Path(d.dataRoot, "containers")
+	if !fetch.Reachable(dir) {
+		return nil
+	}
+	var errs fetch.FileErrors
+	for i, s := range subjects {
+		config, err := fetch.ReadJSON[struct {
+			Name   string
+			Config struct {
+				Image  string
+				Labels map[string]string
+			}
+		}](path.Join(dir, s.ID, "config.v2.json"))
+		if !errs.OK(err) {
+			continue
+		}
+		f := dockerFacts(config.Name, config.Config.Image, d.labels.Pick(config.Config.Labels))
+		f.Progress = platform.Partial
+		if hc, err := fetch.ReadJSON[hostConfig](path.Join(dir, s.ID, "hostconfig.json")); errs.OK(err) {
+			hc.complete(f)
+		}
+		subjects[i].Answer = f
+	}
+	return errs.First
+}

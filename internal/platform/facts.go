@@ -1,0 +1,44 @@
+package platform
+
+import (
+	"cmp"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+)
+
+// Facts is what one source, or all of them together, knows about a container.
+type Facts struct {
+	Names
+	Granted Limits
+	// Pooled is a grant to the pod as a whole, which its containers share.
+	Pooled Limits
+	VCores measure.Opt[float64]
+	// Shares are the CPU shares that the container was created with.
+	Shares measure.Opt[uint64]
+	// GPUs has an element for each GPU or replica held. Known and empty means none.
+	GPUs measure.Opt[[]GPURef]
+
+	Progress Progress
+}
+
+// Progress says whether a source should be asked about the container again.
+type Progress int
+
+// How far a source has got.
+const (
+	Complete Progress = iota
+	Partial           // ask again, with back-off
+	Imminent          // the source lags behind the cgroup: ask again soon, and withhold a new container
+)
+
+// Fill takes from other whatever f does not know.
+func (f *Facts) Fill(other *Facts) {
+	f.Names.Fill(&other.Names)
+	f.Granted.Fill(other.Granted)
+	f.Pooled.Fill(other.Pooled)
+	f.VCores = cmp.Or(f.VCores, other.VCores)
+	f.Shares = cmp.Or(f.Shares, other.Shares)
+	if !f.GPUs.Known() {
+		f.GPUs = other.GPUs
+	}
+}

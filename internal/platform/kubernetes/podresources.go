@@ -1,0 +1,157 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
+)
+
+// podResources is the socket of the kubelet's pod-resources API, which lists
+// each container's devices by pod and container name.
+type podResources string
+
+type containerKey struct{ namespace, pod, container string }
+
+func (socket podResources) ask(ctx context.Context, subjects []platform.Subject) error {
+	if !slices.ContainsFunc(subjects, func(s platform.Subject) bool { return s.Known.Container != "" || s.Known.Sandbox }) {
+		return nil
+	}
+	reply, err := socket.list(ctx)
+	if err != nil {
+		return fmt.Errorf("list pod resources at %s: %w", socket, err)
+	}
+	gpus, err := parsePodResources(reply)
+	if err != nil {
+		return fmt.Errorf("parse pod resources from %s: %w", socket, err)
+	}
+	for i, s := range subjects {
+		// A plain init container is not listed, and stays unknown.
+		if held, ok := gpus[containerKey{s.Known.Namespace, s.Known.Pod, s.Known.Container}]; ok {
+			subjects[i].Answer = &platform.Facts{GPUs: measure.Some(held)}
+		} else if s.Known.Sandbox {
+			subjects[i].Answer = &platform.Facts{}
+		}
+	}
+	return nil
+}
+
+// list returns the encoded ListPodResourcesResponse. The generated client is
+// not used because its module requires client-go. The socket is made again
+// when the kubelet restarts, so each call connects anew.
+func (socket podResources) list(ctx context.Context) ([]byte, error) {
+	conn, err := grpc.NewClient("passthrough:///localhost",
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return fetch.DialSocket(ctx, string(socket)) }))
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	var reply emptypb.Empty // keeps every field as an unknown one
+	err = conn.Invoke(ctx, "/v1.PodResourcesLister/List", &emptypb.Empty{}, &reply, grpc.MaxCallRecvMsgSize(fetch.MaxReply))
+	return reply.ProtoReflect().GetUnknown(), err
+}
+
+// Field numbers in k8s.io/kubelet/pkg/apis/podresources/v1.
+const (
+	responsePods                                   = 1
+	podName, podNamespace, podContainers           = 1, 2, 3
+	containerName, containerDevices, containerDRA  = 1, 2, 5
+	devicesResource, devicesIDs                    = 1, 2
+	draClaims, claimDriver, claimPool, claimDevice = 4, 2, 3, 4
+)
+
+func parsePodResources(reply []byte) (map[containerKey][]platform.GPURef, error) {
+	var d protoDecoder
+	gpus := map[containerKey][]platform.GPURef{}
+	for _, p := range d.fields(reply, responsePods) {
+		key := containerKey{namespace: d.text(p, podNamespace), pod: d.text(p, podName)}
+		for _, c := range d.fields(p, podContainers) {
+			key.container = d.text(c, containerName)
+			gpus[key] = d.containerGPUs(c)
+		}
+	}
+	return gpus, d.err
+}
+
+func (d *protoDecoder) containerGPUs(container []byte) []platform.GPURef {
+	var gpus []platform.GPURef
+	// A device that is near several NUMA nodes is listed once for each.
+	seen := map[string]bool{}
+	for _, devices := range d.fields(container, containerDevices) {
+		resource := d.text(devices, devicesResource)
+		for _, raw := range d.fields(devices, devicesIDs) {
+			if id := string(raw); isGPU(resource, id) && !seen[id] {
+				seen[id] = true
+				gpus = append(gpus, platform.ParseGPUID(id))
+			}
+		}
+	}
+	for _, dra := range d.fields(container, containerDRA) {
+		for _, claim := range d.fields(dra, draClaims) {
+			if d.text(claim, claimDriver) == "gpu.nvidia.com" {
+				gpus = append(gpus, draGPU(d.text(claim, claimPool), d.text(claim, claimDevice)))
+			}
+		}
+	}
+	return gpus
+}
+
+var draProfile = regexp.MustCompile(`-mig-(\d+g)\.?(\d+gb)`)
+
+// draGPU names a device of NVIDIA's DRA driver. Its UUID is known only to the API server.
+func draGPU(pool, device string) platform.GPURef {
+	ref := platform.GPURef{ID: pool + "/" + device}
+	if m := draProfile.FindStringSubmatch(device); m != nil {
+		ref.By, ref.Profile = platform.MIGByProfile, m[1]+"."+m[2]
+	} else if strings.Contains(device, "-mig-") {
+		ref.By = platform.MIGByID
+	}
+	return ref
+}
+
+// isGPU goes by the id too, as resources can be renamed. Network cards are under nvidia.com/ as well.
+func isGPU(resource, id string) bool {
+	return strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-") ||
+		strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-")
+}
+
+// protoDecoder picks fields out of encoded messages, and keeps the last error.
+type protoDecoder struct{ err error }
+
+// fields returns each value of a string or message field.
+func (d *protoDecoder) fields(message []byte, want protowire.Number) [][]byte {
+	var values [][]byte
+	for len(message) > 0 {
+		number, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			d.err = protowire.ParseError(size)
+			return nil
+		}
+		if number == want && kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tagSize:])
+			values = append(values, value)
+		}
+		message = message[size:]
+	}
+	return values
+}
+
+func (d *protoDecoder) text(message []byte, want protowire.Number) string {
+	if values := d.fields(message, want); len(values) > 0 {
+		return string(values[len(values)-1])
+	}
+	return ""
+}

@@ -1,0 +1,40 @@
+// Package nomad knows the cgroups of Nomad's tasks.
+package nomad
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/platform"
+)
+
+// New returns the platform.
+func New() platform.Platform {
+	return platform.Platform{Runtime: "nomad", Match: match, CpusetOf: cpusetOf, PathNames: pathNames}
+}
+
+var (
+	taskName = regexp.MustCompile(`^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\..`)
+	// v1's cpuset has a second directory under "reserve", which is not another task.
+	taskParent = regexp.MustCompile(`/(?:nomad[^/]*|(?:share|reserve)\.slice)$`)
+)
+
+func match(p platform.Place) (platform.Identity, bool) {
+	id := platform.Identity{ID: p.Name}
+	if strings.HasSuffix(p.Parent, ".slice") {
+		id.ID = strings.TrimSuffix(p.Name, ".scope")
+	}
+	return id, taskName.MatchString(p.Name) && taskParent.MatchString(p.Parent)
+}
+
+// cpusetOf knows that on v1, Nomad leaves the task's own cpuset empty and uses one of these.
+func cpusetOf(g *cgroup.Group) *cgroup.Group {
+	return cmp.Or(g.Parent.Child("reserve").Child(g.Name), g.Parent.Child("share"))
+}
+
+func pathNames(id *platform.Identity) platform.Names {
+	allocation, task, _ := strings.Cut(id.ID, ".")
+	return platform.Names{JobID: allocation, Task: task, Container: task}
+}

@@ -1,0 +1,63 @@
+// Package platform is the vocabulary in which runtimes and schedulers describe
+// their containers. Each folder below it holds all that is known of one of them.
+package platform
+
+import (
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
+)
+
+// Platform is all that the host's model needs to know of one runtime or scheduler. Only Runtime and Match are required.
+type Platform struct {
+	Runtime Runtime
+	// Match reports whether a cgroup is this platform's, from its path alone. It
+	// gives a zero Identity for one that is, but is not to be read.
+	Match func(Place) (Identity, bool)
+	// IsMonitor recognises the groups in which the runtime keeps its own processes.
+	IsMonitor func(name string) bool
+	// Yields reports whether a container found inside one of ours is to be reported instead of it.
+	// As a rule the outer one wins: it is what the scheduler granted.
+	Yields func(outer, inner *Identity) bool
+	// CpusetOf returns the group that has a container's cpuset, if that can be another than its own.
+	CpusetOf func(*cgroup.Group) *cgroup.Group
+
+	// ReusesIDs says that two containers can have one id, and that a container can gain child groups at any time.
+	ReusesIDs bool
+	// UsesCrun says that the processes may be in a child group named "container", whatever its siblings.
+	UsesCrun bool
+	// IsService says that the containers are the services of the host itself.
+	IsService bool
+
+	// Sources are in order of precedence.
+	Sources []Source
+	// PathNames returns the names that a container's identity gives.
+	PathNames func(*Identity) Names
+	// IsSandbox decides from all that the sources say of a container.
+	IsSandbox func(*Identity, *Names) bool
+	// NamelessRemedy says how to get names, unless the configuration already does that.
+	NamelessRemedy string
+
+	// Claim works out what a container was given.
+	Claim func(*Identity, *Cgroup, *Facts) Claim
+}
+
+// NamesIn returns the names that a container's identity gives.
+func (p *Platform) NamesIn(id *Identity) Names {
+	names := Names{UserID: id.Owner()}
+	if p.PathNames != nil {
+		own := p.PathNames(id)
+		names.Fill(&own)
+	}
+	return names
+}
+
+// Host is what every platform's sources are given.
+type Host struct {
+	Files fetch.Root
+	// Name is the host's own name, not that of the collector's container.
+	Name   string
+	Labels LabelRules
+}
+
+// HoldsPods is a [Platform.Yields] for a container that pods make a Kubernetes node, as with kind, minikube and k3d.
+func HoldsPods(_, inner *Identity) bool { return inner.PodUID != "" }

@@ -1,0 +1,45 @@
+package nodemanager
+
+import (
+	"testing"
+
+	"github.com/otel-headroom/headroom/internal/platform"
+	pt "github.com/otel-headroom/headroom/internal/testkit/platformtest"
+)
+
+func TestNodeManager(t *testing.T) {
+	const containers, gpus = "/ws/v1/node/containers", "/ws/v1/node/resources/yarn.io%2Fgpu"
+	const one = `{"id":"c1","user":"alice","totalMemoryNeededMB":2048,"totalVCoresNeeded":3}`
+	const list = `{"containers":{"container":[` + one + `,{"id":"other"}]}}`
+	minor := func(n int) platform.GPURef { return platform.GPURef{By: platform.ByMinor, Number: n} }
+	with := func(held ...platform.GPURef) *platform.Facts {
+		return &platform.Facts{Names: platform.Names{User: "alice"}, Granted: platform.Limits{Memory: pt.MiB(2048)}, VCores: pt.Count(3), GPUs: pt.Holding(held...)}
+	}
+	noPlugin := &platform.Facts{Names: platform.Names{User: "alice"}, Granted: platform.Limits{Memory: pt.MiB(2048)}, VCores: pt.Count(3)}
+	for _, tc := range []struct {
+		name    string
+		replies pt.Replies
+		want    *platform.Facts
+	}{
+		{"no GPU plugin", pt.Replies{containers: list, gpus: `{}`}, noPlugin},
+		{"no GPU plugin, null", pt.Replies{containers: list, gpus: `null`}, noPlugin},
+		{"no GPU path", pt.Replies{containers: list}, noPlugin},
+		{"a lone container with quoted numbers", pt.Replies{containers: `{"containers":{"container":{"id":"c1","user":"alice","totalMemoryNeededMB":"2048","totalVCoresNeeded":"3"}}}`}, noPlugin},
+		{"two GPUs", pt.Replies{containers: list, gpus: `{"totalGpuDevices":[{},{},{}],"assignedGpuDevices":[
+			{"index":0,"minorNumber":2,"containerId":"c1"},{"index":1,"minorNumber":0,"containerId":"other"},{"index":2,"minorNumber":1,"containerId":"c1"}]}`},
+			with(minor(2), minor(1))},
+		{"a lone GPU, wrapped", pt.Replies{containers: list, gpus: `{"nmGpuResourceInfo":{"totalGpuDevices":{},"assignedGpuDevices":{"minorNumber":"1","containerId":"c1"}}}`},
+			with(minor(1))},
+		{"GPUs, none assigned", pt.Replies{containers: list, gpus: `{"totalGpuDevices":[{}]}`}, with()},
+		{"no containers", pt.Replies{containers: `{"containers":null}`}, nil},
+		{"no containers, empty", pt.Replies{containers: `{"containers":{}}`}, nil},
+		{"negative amounts", pt.Replies{containers: `{"containers":{"container":[{"id":"c1","totalMemoryNeededMB":-1,"totalVCoresNeeded":-1}]}}`}, &platform.Facts{}},
+	} {
+		pt.Check(t, tc.name, pt.Answers(t, nodeManager{pt.ServeTCP(t, tc.replies)}.ask, pt.About("c1"))[0], tc.want)
+	}
+
+	subjects := pt.About("c1")
+	pt.WantError(t, nodeManager{pt.ServeTCP(t, pt.Replies{containers: list, gpus: "<html>"})}.ask(t.Context(), subjects), "yarn.io%2Fgpu")
+	noPlugin.Progress = platform.Partial
+	pt.Check(t, "with a broken GPU report", subjects[0].Answer, noPlugin)
+}

@@ -1,0 +1,46 @@
+package headroomreceiver
+
+import (
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otel-headroom/headroom/internal/node"
+)
+
+func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
+	rb := e.mb.NewResourceBuilder()
+	ifKnown := func(set func(string), value string) {
+		if value != "" {
+			set(value)
+		}
+	}
+	rb.SetHostName(e.hostName)
+	rb.SetContainerID(l.ID)
+	rb.SetContainerRuntimeName(string(l.Runtime))
+	rb.SetHeadroomPartition(l.Partition)
+	rb.SetProcessLinuxCgroup(l.Path)
+	ifKnown(rb.SetContainerName, l.Container)
+	ifKnown(rb.SetContainerImageName, l.Image)
+	ifKnown(rb.SetHeadroomQueue, l.Queue)
+	ifKnown(rb.SetUserName, l.User)
+	ifKnown(rb.SetUserID, l.UserID)
+	ifKnown(rb.SetHeadroomJobID, l.JobID)
+	ifKnown(rb.SetHeadroomJobName, l.JobName)
+	ifKnown(rb.SetHeadroomJobAccount, l.Account)
+	ifKnown(rb.SetHeadroomJobArrayID, l.ArrayID)
+	ifKnown(rb.SetHeadroomTaskName, l.Task)
+	if l.PodUID != "" {
+		rb.SetK8sPodUID(l.PodUID)
+		ifKnown(rb.SetHeadroomK8sQosClass, l.QoS)
+		ifKnown(rb.SetK8sPodName, l.Pod)
+		ifKnown(rb.SetK8sNamespaceName, l.Namespace)
+		ifKnown(rb.SetK8sContainerName, l.Container)
+	}
+	if l.Sandbox {
+		rb.SetHeadroomContainerSandbox(true)
+	}
+	resource := rb.Emit()
+	for _, label := range l.Labels {
+		resource.Attributes().PutStr("container.label."+label.Key, label.Value)
+	}
+	return resource
+}

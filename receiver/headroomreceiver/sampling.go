@@ -1,0 +1,54 @@
+package headroomreceiver
+
+import (
+	"context"
+	"errors"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/all"
+	"github.com/otel-headroom/headroom/internal/platform/docker"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
+	"github.com/otel-headroom/headroom/internal/platform/slurm"
+)
+
+// sampling translates the settings for the host's model.
+func (c *Config) sampling(ctx context.Context, root string) (node.Config, error) {
+	matchers, matchersErr := c.Containers.compile()
+	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
+	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
+	share := account.CPUShare{Percentage: c.CPU.Percentage}
+	if v := c.CPU.VCores; v != nil {
+		share.VCores = measure.Some(*v)
+	}
+	return node.Config{
+		Root:          root,
+		Partition:     c.Partition,
+		PartitionFile: c.PartitionFile,
+		CPU:           share,
+		Platforms: all.Config{
+			Docker:       docker.Config{DataRoot: c.Docker.DataRoot, Socket: c.Docker.Socket},
+			PodmanSocket: c.Podman.Socket,
+			Kubernetes:   kubernetes.Config{Kubelet: kubelet, PodResourcesSocket: c.Kubernetes.PodResourcesSocket},
+			Slurm:        slurm.Config{Scontrol: c.Slurm.Scontrol, Node: c.Slurm.NodeName},
+			NodeManager:  nodeManager,
+			Patterns:     matchers.patterns,
+			Systemd:      c.Containers.Systemd,
+		},
+		Labels:      platform.LabelRules{Include: c.Labels.Include, Partition: c.Labels.Partition, Queue: c.Labels.Queue},
+		NameTimeout: c.NameTimeout,
+		Include:     matchers.include,
+		Exclude:     matchers.exclude,
+		Limit:       c.Containers.Limit,
+		Want: cgroup.Want{
+			Throttling: c.Metrics.HeadroomContainerCPUThrottledTime.Enabled,
+			OOMKills:   c.Metrics.HeadroomContainerOomKills.Enabled,
+			Pressure:   c.Metrics.HeadroomContainerPressureTime.Enabled,
+			Limits:     c.Metrics.HeadroomContainerLimit.Enabled,
+		},
+		GPU: c.gpuOptions(root),
+	}, errors.Join(matchersErr, kubeletErr, nodeManagerErr)
+}
