@@ -7,6 +7,7 @@ linters:
   enable:
     - bodyclose
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -16,6 +17,11 @@ linters:
     - unconvert
     - usetesting
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(os\.(ReadFile|ReadDir|Open|OpenFile|OpenRoot|OpenInRoot|DirFS)|io\.ReadAll|ioutil\.\w+|filepath\.(Glob|Walk|WalkDir)|(unix|syscall)\.Open(at2?)?|keytab\.Load)$
+          msg: read through internal/linux/hostfs, which has a limit and never waits on a pipe
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -25,6 +31,9 @@ linters:
       tb: {begin: false, name: false}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path: _test\.go$|(^|/)(testbed|testkit|gputest|yarntest|hostfs)/
 formatters:
   enable: [gofmt, goimports]
   settings:

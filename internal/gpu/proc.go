@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 )
 
 const (
@@ -21,7 +23,7 @@ type procFS string
 
 // read returns nothing for a file that cannot be read, as when its process has ended.
 func (p procFS) read(elem ...string) string {
-	data, _ := os.ReadFile(filepath.Join(string(p), filepath.Join(elem...)))
+	data, _ := hostfs.ReadFile(filepath.Join(string(p), filepath.Join(elem...)), hostfs.MaxProcFile)
 	return string(data)
 }
 

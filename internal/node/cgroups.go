@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"syscall"
 
@@ -130,7 +131,8 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 	}
 	f.advance(lastRead)
 	if f.settingsDue() {
-		f.readSettings(s.tree, s.reader)
+		// A broken limit would be named by both.
+		err = cmp.Or(err, f.readSettings(s.tree, s.reader))
 	}
 	return err
 }

@@ -32,8 +32,9 @@ type follower struct {
 	cpuTime  measure.Seconds // the last that was known
 	counters risingCounters
 
-	reads       int
-	settingsCue settingsCue // in the last sample
+	reads          int
+	settingsBroken bool
+	settingsCue    settingsCue // in the last sample
 }
 
 // advance accounts for a new reading in f.stats. before is the time of the one it replaced.

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/node/lookup"
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -38,6 +41,7 @@ func readPartition(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what it cannot decode is refused below
 	name := strings.TrimSpace(string(data))
 	if name == "" || name != platform.CleanText(name) || strings.Contains(name, "\n") {
 		return "", fmt.Errorf("read %s: want a partition's name on one line, of at most %d bytes", path, platform.MaxText)

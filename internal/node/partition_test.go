@@ -8,7 +8,7 @@ import (
 )
 
 func TestReadPartition(t *testing.T) {
-	host := pt.WriteTree(t, map[string]string{"good": " gpu pool\n", "empty": "\n", "two": "a\nb\n", "binary": "\xff", "long": strings.Repeat("x", 513)})
+	host := pt.WriteTree(t, map[string]string{"good": "\ufeff gpu pool\r\n", "empty": "\n", "two": "a\nb\n", "binary": "\xff", "long": strings.Repeat("x", 513)})
 	name, err := readPartition(host.Path("good"))
 	pt.Must(t, err)
 	pt.Check(t, "name", name, "gpu pool")

@@ -1,7 +1,7 @@
 package node
 
 import (
-	"cmp"
+	"errors"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
@@ -21,7 +21,7 @@ func (f *follower) settingsDue() bool {
 		f.settingsCue.edits += f.Scope.Payload.Edits
 	}
 	f.reads++
-	return f.reads <= 2 || f.settingsCue != before
+	return f.reads <= 2 || f.settingsBroken || f.settingsCue != before
 }
 
 // settingsCue changes when a container's settings may have.
@@ -30,21 +30,29 @@ type settingsCue struct {
 	limits platform.Limits // the effective ones
 }
 
-func (f *follower) readSettings(tree *cgroup.Tree, reader *cgroup.Reader) {
+// readSettings leaves unknown what it cannot read.
+func (f *follower) readSettings(tree *cgroup.Tree, reader *cgroup.Reader) (err error) {
+	read := func(g *cgroup.Group) cgroup.Settings {
+		settings, readErr := reader.Settings(g)
+		err = errors.Join(err, readErr)
+		return settings
+	}
 	g := f.Scope.Group
-	own := reader.Settings(g)
+	own := read(g)
 	f.settings = platform.Cgroup{Own: limitsIn(own), CPUSet: own.Cpuset, Shares: own.Shares, Weight: own.Weight}
 	if f.Scope.Payload != nil {
-		inner := reader.Settings(f.Scope.Payload)
-		f.settings.Own = platform.Limits{CPU: cmp.Or(inner.Quota, own.Quota), Memory: cmp.Or(inner.MemoryLimit, own.MemoryLimit)}
+		f.settings.Own = limitsIn(read(f.Scope.Payload))
+		f.settings.Own.Fill(limitsIn(own))
 	}
 	if f.Holder != "" {
-		f.settings.Parent = limitsIn(reader.Settings(g.Parent))
+		f.settings.Parent = limitsIn(read(g.Parent))
 	}
 	// On v1, a cpuset that nobody narrowed is a copy of the root's.
-	if own.Cpuset.Known() && own.Cpuset == reader.Settings(tree.Root()).Cpuset {
+	if own.Cpuset.Known() && own.Cpuset == read(tree.Root()).Cpuset {
 		f.settings.CPUSet = measure.Opt[measure.CPUs]{}
 	}
+	f.settingsBroken = err != nil
+	return err
 }
 
 func limitsIn(s cgroup.Settings) platform.Limits {

@@ -82,10 +82,11 @@ type ContainersConfig struct {
 	_ struct{}
 }
 
-// Unmarshal reports wrong values along with unknown keys, which the collector would do in two runs.
+// Unmarshal takes a number where a name goes. It reports wrong values along with unknown keys, which the collector would do in two runs.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	namesErr := setting.NumbersAsText(conf, "partition", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol")
 	if err := conf.Unmarshal(c); err != nil {
-		return errors.Join(err, confmap.Validate(c))
+		return errors.Join(namesErr, err, confmap.Validate(c))
 	}
 	return nil
 }
@@ -153,6 +154,10 @@ func (c *ContainersConfig) compile() (pathMatchers, error) {
 	return m, errors.Join(errs...)
 }
 
+// mountPoint finds, in an expression, where cgroups are usually mounted: a cgroup's path starts below that.
+// The submatch may be a v1 hierarchy, or a v2 group of the same name.
+var mountPoint = regexp.MustCompile(`\\?/sys\\?/fs\\?/cgroup(?:(\\?/(?:cpu,cpuacct|cpuacct,cpu|cpuacct|cpuset|cpu|memory|pids|systemd|unified))(\\?/))?`)
+
 func matchWhole(expr string) (*regexp.Regexp, error) {
 	// Compiling it bare first refuses "a)(b", and keeps our brackets out of the message.
 	bare, err := regexp.Compile(expr)
@@ -162,5 +167,5 @@ func matchWhole(expr string) (*regexp.Regexp, error) {
 	if prefix, _ := bare.LiteralPrefix(); expr == "" || prefix != "" && prefix[0] != '/' {
 		return nil, fmt.Errorf("%q can never match: it must cover a whole cgroup path, which starts with a slash", expr)
 	}
-	return regexp.Compile("^(?:" + expr + ")$")
+	return regexp.Compile("^(?:" + mountPoint.ReplaceAllString(expr, "(?:$1)?$2") + ")$")
 }

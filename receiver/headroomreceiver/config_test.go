@@ -1,9 +1,13 @@
 package headroomreceiver
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
 func TestTheDocumentedSettingsLoad(t *testing.T) {
@@ -24,6 +28,7 @@ gpu: {library_path: libnvidia-ml.so.1}
 
 func TestWrongSettingsAreRefusedByName(t *testing.T) {
 	for settings, names := range map[string][]string{
+		"partition: 1.10":              {"partition is a name", "quotes"},
 		"cpu: {percentage: 0}":         {"cpu.percentage"},
 		"cpu: {percentage: .nan}":      {"cpu.percentage"},
 		"cpu: {percentage: 50%}":       {"cpu.percentage"},
@@ -48,6 +53,30 @@ func TestWrongSettingsAreRefusedByName(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), name) {
 				t.Errorf("%s: want an error that names %s, got: %v", settings, name, err)
 			}
+		}
+	}
+}
+
+func TestANumberWhereANameGoes(t *testing.T) {
+	cfg, err := loadConfig(`{partition: 2024, host_name: 17, slurm: {scontrol: [ssh, 10], node_name: 3}, labels: {include: [app, 5], queue: 6, partition: 7}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := slices.Concat([]string{cfg.Partition, cfg.HostName, cfg.Slurm.NodeName, cfg.Labels.Queue, cfg.Labels.Partition}, cfg.Labels.Include, cfg.Slurm.Scontrol)
+	if want := strings.Fields("2024 17 3 6 7 app 5 ssh 10"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAPatternMayBeginAtTheMountPoint(t *testing.T) {
+	for _, start := range []string{"", "/sys/fs/cgroup", "^/sys/fs/cgroup/cpu,cpuacct", `\/sys\/fs\/cgroup\/memory`} {
+		h := recording.MadeUp(t, 4)
+		for _, group := range []string{"cpu-jobs/a", "cpu-jobs/b", "cpu-jobs/c"} {
+			h.SetGroup(group, 1, 1)
+		}
+		settings := fmt.Sprintf(`containers: {patterns: ['%[1]s/cpu-jobs/(?P<id>.)'], include: ['%[1]s/cpu-jobs/[ab]'], exclude: ['(%[1]s/cpu-jobs/b)']}`, start)
+		if got := newRig(t, h.Root, settings).scrape().Distinct(byID); !slices.Equal(got, []string{"a"}) {
+			t.Errorf("%s: got %q, want a", settings, got)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package headroomreceiver
 import (
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -145,6 +146,8 @@ func TestABadFileCostsOnlyItsOwnPoints(t *testing.T) {
 		"proc/vmstat":                           {"headroom.node.oom_kills"},
 	} {
 		for kind, bad := range map[string]string{
+			"no keys":  "<html>\n",
+			"a pipe":   "|",
 			"garbage":  "usage_usec -1\noom_kill 99999999999999999999\nanon x\n\x00\xff",
 			"huge":     strings.Repeat("1", 9<<20),
 			"a folder": "",
@@ -164,6 +167,8 @@ func TestABadFileCostsOnlyItsOwnPoints(t *testing.T) {
 					before := r.scrapeAfter(interval)
 					if h.Remove(file); bad == "" {
 						h.Write(file+"/x", "")
+					} else if bad == "|" {
+						h.Pipe(file)
 					} else {
 						h.Write(file, bad)
 					}
@@ -300,4 +305,48 @@ func TestABootTimeInTheFutureGivesASteadyStart(t *testing.T) {
 			t.Errorf("the start moved from %v to %v", first.Start, second.Start)
 		}
 	})
+}
+
+func TestABrokenSettingIsNamedUntilItIsMended(t *testing.T) {
+	for recorded, files := range map[string][]string{"v2-slurm": {"cpu.weight", "cpuset.cpus"}, "hybrid-slurm": {"cpu.shares", "cpuset.cpus", "memory.oom_control"}} {
+		for _, name := range files {
+			h := recording.Unpack(t, recorded)
+			file := "sys/fs/cgroup/system.slice/node1_slurmstepd.scope/job_1/" + name
+			if controller, _, _ := strings.Cut(name, "."); recorded != "v2-slurm" {
+				file = "sys/fs/cgroup/" + controller + "/slurm_node1/uid_1000/job_1/" + name
+			}
+			h.Write(file, "<html>\n")
+			r := newRig(t, h.Root, "")
+			for range 4 {
+				points, err := r.try()
+				if err == nil || !strings.Contains(err.Error(), "job_1/"+name) {
+					t.Errorf("%s: want an error that names %s, got %v", recorded, name, err)
+				}
+				points.Want(t, 1, "headroom.source.status", "headroom.source.name", "cgroup", "headroom.source.state", "failing")
+			}
+			h.Remove(file)
+			r.scrape()
+		}
+	}
+}
+
+func TestNoHostFileIsWaitedOnOrReadWhole(t *testing.T) {
+	for _, file := range []string{"proc/self/mountinfo", "proc/1/mountinfo", "sys/fs/cgroup/cgroup.controllers", "sys/fs/cgroup/cpu.pressure", "proc/stat"} {
+		for cause, want := range map[string]string{"a pipe": "not a regular file", "1 GiB": "larger than the limit"} {
+			h := recording.MadeUp(t, 4)
+			h.SetGroup(dockerGroup(1), 1, 100)
+			h.Write(file, "")
+			if cause == "a pipe" {
+				h.Pipe(file)
+			} else if err := os.Truncate(h.Root+"/"+file, 1<<30); err != nil {
+				t.Fatal(err)
+			}
+			r := newRig(t, h.Root, "")
+			points, err := r.try()
+			points.Want(t, 100, "container.memory.usage")
+			if said := fmt.Sprint(err, r.logs.All()); !strings.Contains(said, file+": "+want) {
+				t.Errorf("%s as %s: want the file and %q, got %s", file, cause, want, said)
+			}
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/configoptional"
+	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
 	"github.com/otel-headroom/headroom/internal/common/setting"
@@ -53,6 +54,11 @@ type KerberosConfig struct {
 	ServicePrincipal string `mapstructure:"service_principal"`
 
 	_ struct{} // forbids unkeyed literals
+}
+
+// Unmarshal takes a number where a name goes.
+func (c *Config) Unmarshal(conf *confmap.Conf) error {
+	return errors.Join(setting.NumbersAsText(conf, "cluster", "user"), conf.Unmarshal(c))
 }
 
 // Validate reports every wrong setting.

@@ -44,6 +44,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
 		{"internal/testkit/readertest", "^$", "^go.opentelemetry.io/collector"},
 		{"internal/testkit/platformtest", "^internal/|^semconv$", "^go.opentelemetry.io/collector"},
+		{"internal/common/setting", "^$", "^go.opentelemetry.io/collector/pdata"},
 		{"internal/common", "^$", "^go.opentelemetry.io/"},
 		{"internal/linux", "^internal/(linux|common)/", "^go.opentelemetry.io/"},
 		{"internal/gpu", "^internal/(gpu|linux|common)", "^go.opentelemetry.io/"},

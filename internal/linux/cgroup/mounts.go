@@ -1,13 +1,14 @@
 package cgroup
 
 import (
-	"bytes"
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/moby/sys/mountinfo"
 
 	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 )
@@ -62,12 +63,23 @@ func (m *mountTable) mode() (mode Mode, ok bool) {
 	return V2, m.has(unified)
 }
 
-// findMounts locates the hierarchies of the host whose root directory is root.
+// findMounts locates the hierarchies of the host whose root directory is root. It also
+// returns why any mountinfo file that is there could not be used.
 //
 // Seen from a container, proc/self/mountinfo is the container's own, and the
 // host's mounts are those that start with root. In a recording it is the host's.
-func findMounts(root string) (mountTable, error) {
-	own := readMounts(filepath.Join(root, "proc/self/mountinfo"))
+func findMounts(root string) (table mountTable, unusable []error) {
+	read := func(name string) (mounts []mount) {
+		infos, err := hostfs.Mounts(filepath.Join(root, name), "cgroup", "cgroup2")
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			unusable = append(unusable, err)
+		}
+		for _, info := range infos {
+			mounts = append(mounts, mountOf(info))
+		}
+		return mounts
+	}
+	own := read("proc/self/mountinfo")
 	var below []mount
 	for _, m := range own {
 		if rel, ok := strings.CutPrefix(m.dir, root+"/"); ok {
@@ -75,14 +87,22 @@ func findMounts(root string) (mountTable, error) {
 			below = append(below, m)
 		}
 	}
-	for _, mounts := range [][]mount{below, own, readMounts(filepath.Join(root, "proc/1/mountinfo")), usualMounts()} {
-		table := chooseMounts(root, mounts)
+	for _, mounts := range [][]mount{below, own, read("proc/1/mountinfo"), usualMounts()} {
+		table = chooseMounts(root, mounts)
 		if _, ok := table.mode(); ok {
-			return table, nil
+			break
 		}
 	}
-	return mountTable{}, fmt.Errorf("no cgroup hierarchy is mounted at %s or named in %s",
-		filepath.Join(root, usualMount), filepath.Join(root, "proc/self/mountinfo"))
+	return table, unusable
+}
+
+func mountOf(info *mountinfo.Info) mount {
+	// From a private cgroup namespace, the real root reads "/../..".
+	m := mount{dir: filepath.Clean("/" + info.Mountpoint), subtree: filepath.Clean(info.Root) != "/", controllers: []controller{unified}}
+	if info.FSType == "cgroup" {
+		m.controllers = parseControllers(info.VFSOptions)
+	}
+	return m
 }
 
 // chooseMounts picks, for each controller, the best mount that exists under root.
@@ -119,9 +139,9 @@ func isHierarchy(dir string, c controller) bool {
 	if c == unified && exists(filepath.Join(dir, "cgroup.controllers")) {
 		return true
 	}
-	entries, err := os.ReadDir(dir)
-	if c == unified && slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		first, _, _ := strings.Cut(e.Name(), ",")
+	entries, err := hostfs.ReadDir(dir)
+	if c == unified && slices.ContainsFunc(entries, func(name string) bool {
+		first, _, _ := strings.Cut(name, ",")
 		return slices.Contains(controllerNames[:], first)
 	}) {
 		return false
@@ -143,38 +163,6 @@ func usualMounts() []mount {
 	return mounts
 }
 
-// readMounts gives nothing for a file it cannot read: the caller has other places to look.
-func readMounts(path string) []mount {
-	b, _ := os.ReadFile(path)
-	return parseMountinfo(b)
-}
-
-// parseMountinfo keeps the cgroup mounts and skips every line it does not understand:
-//
-//	35 31 0:30 / /sys/fs/cgroup/cpu,cpuacct rw,relatime shared:15 - cgroup cgroup rw,cpu,cpuacct
-func parseMountinfo(b []byte) []mount {
-	var mounts []mount
-	for line := range bytes.Lines(b) {
-		before, after, _ := strings.Cut(string(line), " - ")
-		where, what := strings.Fields(before), strings.Fields(after)
-		if len(where) < 5 || len(what) < 2 {
-			continue
-		}
-		// From a private cgroup namespace, the real root reads "/../..".
-		m := mount{dir: filepath.Clean("/" + unescape(where[4])), subtree: filepath.Clean(where[3]) != "/"}
-		switch what[0] {
-		case "cgroup2":
-			m.controllers = []controller{unified}
-		case "cgroup":
-			m.controllers = parseControllers(what[len(what)-1])
-		}
-		if len(m.controllers) > 0 {
-			mounts = append(mounts, m)
-		}
-	}
-	return mounts
-}
-
 func parseControllers(options string) []controller {
 	var controllers []controller
 	for name := range strings.SplitSeq(options, ",") {
@@ -183,12 +171,4 @@ func parseControllers(options string) []controller {
 		}
 	}
 	return controllers
-}
-
-// unescape undoes mountinfo's octal escapes, such as \040 for a space.
-func unescape(s string) string {
-	if plain, err := strconv.Unquote(`"` + strings.ReplaceAll(s, `"`, `\"`) + `"`); err == nil {
-		return plain
-	}
-	return s
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moby/sys/mountinfo"
+
 	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
@@ -62,7 +64,7 @@ func TestUnusualMounts(t *testing.T) {
 	h.Write("sys/fs/cgroup/cpuacct/cpuacct.usage", "1")
 	h.Write("my cgroups/acct/cpuacct.usage", "2")
 	mounts, err := findMounts(h.Root)
-	if mode, _ := mounts.mode(); err != nil || mode != V1 || mounts[cpuacct].dir != h.Root+"/my cgroups/acct" {
+	if mode, _ := mounts.mode(); len(err) > 0 || mode != V1 || mounts[cpuacct].dir != h.Root+"/my cgroups/acct" {
 		t.Errorf("got %+v, %v", mounts, err)
 	}
 }
@@ -78,8 +80,9 @@ func TestAContainersOwnViewIsPartial(t *testing.T) {
 func FuzzMountinfo(f *testing.F) {
 	f.Add(`35 31 0:30 /../.. /sys/fs/cgroup/a\040b rw shared:15 - cgroup cgroup rw,cpu,cpuacct`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, m := range parseMountinfo([]byte(text)) {
-			if !strings.HasPrefix(filepath.Join("/root", m.dir)+"/", "/root/") || len(m.controllers) == 0 {
+		infos, _ := mountinfo.GetMountsFromReader(strings.NewReader(text), nil)
+		for _, info := range infos {
+			if m := mountOf(info); !strings.HasPrefix(filepath.Join("/root", m.dir)+"/", "/root/") {
 				t.Errorf("%q gave %+v", text, m)
 			}
 		}

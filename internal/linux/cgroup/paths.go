@@ -45,3 +45,6 @@ func (t *Tree) stat(g *Group, h int, st *unix.Stat_t) error {
 	defer unix.Close(fd)
 	return unix.Fstat(fd, st)
 }
+
+// isUnsupported recognises a file that is not there, or a pressure file after booting with psi=0.
+func isUnsupported(err error) bool { return isGone(err) || errors.Is(err, unix.EOPNOTSUPP) }

@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"errors"
 	"fmt"
 
 	"golang.org/x/sys/unix"
@@ -79,7 +78,7 @@ func (r *Reader) readHolding(g *Group, f file, hold holding) ([]byte, outcome) {
 	switch {
 	case err == nil:
 		return r.buf[:n], found
-	case isGone(err) || errors.Is(err, unix.EOPNOTSUPP): // the latter is pressure, booted with psi=0
+	case isUnsupported(err):
 		g.cache.absent[f] = g.watched
 		return nil, absent
 	}
@@ -135,12 +134,16 @@ func (r *Reader) required(g *Group, f file, b []byte, key string) measure.Opt[ui
 	return r.checked(g, f, n, err)
 }
 
-// optional finds a key that depends on the kernel or its controllers.
+// optional finds a key that depends on the kernel or its controllers. b is nil if the file was not read.
 func (r *Reader) optional(g *Group, f file, b []byte, key string) measure.Opt[uint64] {
-	if _, ok := kernfile.Line(b, key); !ok {
+	if b == nil {
 		return measure.Opt[uint64]{}
 	}
-	return r.required(g, f, b, key)
+	n, there, err := kernfile.KeyedIfThere(b, key)
+	if !there && err == nil {
+		return measure.Opt[uint64]{}
+	}
+	return r.checked(g, f, n, err)
 }
 
 func (r *Reader) checked(g *Group, f file, n uint64, err error) measure.Opt[uint64] {

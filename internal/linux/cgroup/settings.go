@@ -1,6 +1,10 @@
 package cgroup
 
-import "github.com/otel-headroom/headroom/internal/common/measure"
+import (
+	"errors"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+)
 
 // Settings are what a runtime wrote to one group, without its ancestors.
 type Settings struct {
@@ -13,9 +17,8 @@ type Settings struct {
 	MemoryLimit measure.Opt[measure.Bytes]
 }
 
-// Settings reads g's own settings. One that is unset, unlimited or unreadable is
-// unknown. After an unreadable one g.Edits changes, so that the caller asks again.
-func (r *Reader) Settings(g *Group) Settings {
+// Settings reads g's own settings. One that is unset, unlimited or unreadable is unknown.
+func (r *Reader) Settings(g *Group) (Settings, error) {
 	r.problems = r.problems[:0]
 	s := Settings{
 		Shares:      r.number(g, v1CPUShares),
@@ -24,8 +27,5 @@ func (r *Reader) Settings(g *Group) Settings {
 		Cpuset:      known[measure.CPUs](r.bound(g, r.pick(v1Cpuset, v2Cpuset), parseCpuset)),
 		MemoryLimit: known[measure.Bytes](r.memoryLimit(g)),
 	}
-	if len(r.problems) > 0 {
-		g.Edits++
-	}
-	return s
+	return s, errors.Join(r.problems...)
 }

@@ -64,7 +64,9 @@ func (r *Reader) Read(scope Scope, want Want, s *Stats) error {
 		return ErrVanished
 	}
 	if want.Throttling {
-		s.Throttled = r.throttled(g, v2Stat)
+		if s.CPUTime.Known() || r.tree.in(g, cpuacct) || r.tree.in(g, cpu) { // or else v2's cpu.stat has just failed
+			s.Throttled = r.throttled(g, v2Stat)
+		}
 		// The two levels are throttled at much the same moments, so their times must not be added.
 		if scope.Payload != nil {
 			if inner, ok := r.throttled(scope.Payload, nil).Get(); ok {
@@ -94,7 +96,7 @@ func (r *Reader) Deserted(g *Group) bool {
 }
 
 // readCPUTime prefers v1 on a hybrid host, where not every runtime fills the v2
-// tree. If it read v2's cpu.stat, it returns that, or an empty slice after a failure.
+// tree. If it read v2's cpu.stat, it returns that.
 func (r *Reader) readCPUTime(g *Group, hold holding, s *Stats) (v2Stat []byte) {
 	if r.tree.in(g, cpuacct) {
 		b, o := r.readHolding(g, v1CPUUsage, hold)
@@ -108,7 +110,7 @@ func (r *Reader) readCPUTime(g *Group, hold holding, s *Stats) (v2Stat []byte) {
 	b, o := r.readHolding(g, v2CPUStat, hold)
 	s.At = time.Now()
 	if o != found {
-		return []byte{}
+		return nil
 	}
 	s.CPUTime = seconds(r.required(g, v2CPUStat, b, "usage_usec"), time.Microsecond)
 	return b

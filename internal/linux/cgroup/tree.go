@@ -7,7 +7,9 @@
 package cgroup
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -32,6 +34,7 @@ const notMounted = -1
 // Tree follows a host's cgroups from one Refresh to the next.
 type Tree struct {
 	mounts      mountTable
+	unusable    []error // from the mountinfo files that were passed over
 	hierarchies []hierarchy
 	indexOf     [numControllers]int
 
@@ -99,11 +102,12 @@ func (g *Group) Child(name string) *Group {
 // Open finds the hierarchies of the host whose root directory is root, a clean
 // absolute path. The tree is empty until the first Refresh.
 func Open(root string) (*Tree, error) {
-	mounts, err := findMounts(root)
-	if err != nil {
-		return nil, err
+	mounts, unusable := findMounts(root)
+	if _, ok := mounts.mode(); !ok {
+		return nil, errors.Join(append(unusable, fmt.Errorf("no cgroup hierarchy is mounted at %s or named in %s",
+			filepath.Join(root, usualMount), filepath.Join(root, "proc/self/mountinfo")))...)
 	}
-	t := &Tree{mounts: mounts, root: &Group{}, watcher: newWatcher(), buf: make([]byte, 64<<10)}
+	t := &Tree{mounts: mounts, unusable: unusable, root: &Group{}, watcher: newWatcher(), buf: make([]byte, 64<<10)}
 	for c, m := range mounts {
 		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
 		if i == notMounted && m.dir != "" {
@@ -142,7 +146,7 @@ func (t *Tree) Polling() bool { return t.watcher.exhausted }
 
 // reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
 func (h *hierarchy) reopen() (replaced bool, err error) {
-	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) //nolint:forbidigo // a directory, and not to be read
 	if err != nil {
 		return false, fmt.Errorf("open %s: %w", h.dir, err)
 	}

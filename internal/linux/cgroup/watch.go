@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"os"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 	"github.com/otel-headroom/headroom/internal/linux/kernfile"
 )
 
@@ -29,7 +29,7 @@ func newWatcher() watcher {
 		return watcher{fd: -1}
 	}
 	// The limit is shared with all else that this user runs, such as a kubelet.
-	b, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	b, _ := hostfs.ReadFile("/proc/sys/fs/inotify/max_user_watches", maxFileSize)
 	limit, _ := kernfile.Uint(b)
 	const most = 1 << 15 // 32 MB of kernel memory
 	return watcher{fd: fd, groups: map[int32]*Group{}, budget: int(min(limit/4, most))}

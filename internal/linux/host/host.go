@@ -31,11 +31,7 @@ type Stats struct {
 	OOMKills           measure.Opt[uint64]
 }
 
-const (
-	ticksPerSecond = 100 // USER_HZ, on every architecture that Go supports
-	// maxFileSize leaves room for proc/stat with thousands of CPUs and interrupts.
-	maxFileSize = 8 << 20
-)
+const ticksPerSecond = 100 // USER_HZ, on every architecture that Go supports
 
 // Read reads the host whose root directory is root. After an error, the result holds all that the other files gave.
 func Read(root string) (Stats, error) {
@@ -52,7 +48,7 @@ func Read(root string) (Stats, error) {
 		{"proc/vmstat", (*Stats).parseVmstat, true},
 	} {
 		path := filepath.Join(root, f.name)
-		b, err := hostfs.ReadFile(path, maxFileSize)
+		b, err := hostfs.ReadFile(path, hostfs.MaxProcFile)
 		if s.At.IsZero() {
 			s.At = time.Now()
 		}
@@ -72,7 +68,7 @@ func Read(root string) (Stats, error) {
 // because in a container the kernel answers with the container's name.
 func Name(root string) string {
 	if root != "/" {
-		b, _ := hostfs.ReadFile(hostfs.Path(root, "etc/hostname"), maxFileSize)
+		b, _ := hostfs.ReadFile(hostfs.Path(root, "etc/hostname"), hostfs.MaxProcFile)
 		for line := range strings.Lines(string(b)) {
 			if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
 				return strings.ToValidUTF8(name, "?")
@@ -146,12 +142,9 @@ func (s *Stats) parseMeminfo(b []byte) error {
 }
 
 func (s *Stats) parseVmstat(b []byte) error {
-	n, err := kernfile.Keyed(b, "oom_kill")
-	switch {
-	case err == nil:
+	n, there, err := kernfile.KeyedIfThere(b, "oom_kill") // it came with Linux 4.13
+	if there {
 		s.OOMKills = measure.Some(n)
-	case !errors.Is(err, kernfile.ErrNoKey): // it came with Linux 4.13
-		return fmt.Errorf("oom_kill: %w", err)
 	}
-	return nil
+	return err
 }

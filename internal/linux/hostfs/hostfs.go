@@ -1,4 +1,5 @@
 // Package hostfs reads a host's files, wherever its root directory is mounted.
+// No read waits on a pipe, and each has a limit. The linter forbids the other ways to read.
 package hostfs
 
 import (
@@ -7,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -29,14 +31,22 @@ func Path(root string, elem ...string) string {
 	return filepath.Join(root, name)
 }
 
+// MaxProcFile leaves room for proc/stat with thousands of CPUs and interrupts.
+const MaxProcFile measure.Bytes = 8 << 20
+
 // TooLargeError is the limit that some input passed.
 type TooLargeError measure.Bytes
 
-func (e TooLargeError) Error() string { return fmt.Sprintf("larger than the limit of %d MiB", e>>20) }
+func (e TooLargeError) Error() string {
+	if e < 1<<20 {
+		return fmt.Sprintf("larger than the limit of %d KiB", e>>10)
+	}
+	return fmt.Sprintf("larger than the limit of %d MiB", e>>20)
+}
 
 // ReadFile reads a regular file. Users own some paths, so a pipe or device is refused, not waited on.
 func ReadFile(path string, limit measure.Bytes) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := openNow(path, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -64,4 +74,29 @@ func ReadAll(r io.Reader, limit measure.Bytes) ([]byte, error) {
 		return nil, TooLargeError(limit)
 	}
 	return data, err
+}
+
+// maxEntries is above the processes, pods and users of any host.
+const maxEntries = 1 << 20
+
+// ReadDir returns the names in a directory, sorted.
+func ReadDir(path string) ([]string, error) {
+	dir, err := openNow(path, syscall.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(maxEntries + 1)
+	switch {
+	case len(names) > maxEntries:
+		return nil, fmt.Errorf("list %s: more than %d entries", path, maxEntries)
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+func openNow(path string, flags int) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
 }

@@ -80,3 +80,18 @@ func CountCPUs(b []byte) (int, error) {
 func Malformed(want string, got []byte) error {
 	return fmt.Errorf("want %s, got %.40q", want, string(got))
 }
+
+// KeyedIfThere is Keyed for a key that depends on the kernel. Its absence is
+// no error, provided that the file begins as a list of keys and numbers does.
+func KeyedIfThere(b []byte, key string) (n uint64, there bool, err error) {
+	if rest, ok := Line(b, key); ok {
+		n, err = Uint(rest)
+		return n, err == nil, err
+	}
+	first, _, _ := bytes.Cut(b, []byte{'\n'})
+	_, value, _ := bytes.Cut(first, []byte{' '})
+	if _, err := Uint(value); err != nil {
+		return 0, false, Malformed("keys and numbers", b)
+	}
+	return 0, false, nil
+}

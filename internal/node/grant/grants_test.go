@@ -71,7 +71,7 @@ func scheduled(profile string, numbers ...int) (refs []platform.GPURef) {
 
 func TestGrantOfOneContainer(t *testing.T) {
 	const docker, k8s, slurm, yarn = "docker", "kubernetes", "slurm", "yarn"
-	limits := platform.Limits{pt.CPUs(0.5), pt.MiB(128)}
+	limits := platform.Limits{CPU: pt.CPUs(0.5), Memory: pt.MiB(128)}
 	for _, tc := range []struct {
 		name string
 		member
@@ -92,14 +92,14 @@ func TestGrantOfOneContainer(t *testing.T) {
 		{"burstable, new runc", member{runtime: k8s, qos: "Burstable", cgroup: platform.Cgroup{Weight: pt.Raw(35)}, facts: platform.Facts{Shares: pt.Raw(256)}}, Grants{CPU: pt.CPUs(0.25)}},
 		{"burstable, resized", member{runtime: k8s, qos: "Burstable", cgroup: platform.Cgroup{Weight: pt.Raw(59)}, facts: platform.Facts{Shares: pt.Raw(256)}}, Grants{}},
 		{"shares that may be the pod's limit", member{runtime: k8s, qos: "Burstable", cgroup: platform.Cgroup{Shares: pt.Raw(512), Parent: limits}}, Grants{}},
-		{"kubelet", member{runtime: k8s, qos: "Burstable", cgroup: platform.Cgroup{Own: limits}, facts: platform.Facts{Granted: platform.Limits{pt.CPUs(0.25), pt.MiB(32)}}},
+		{"kubelet", member{runtime: k8s, qos: "Burstable", cgroup: platform.Cgroup{Own: limits}, facts: platform.Facts{Granted: platform.Limits{CPU: pt.CPUs(0.25), Memory: pt.MiB(32)}}},
 			Grants{CPU: pt.CPUs(0.25), Memory: pt.MiB(32)}},
 
 		{"slurm cgroup", member{runtime: slurm, cgroup: platform.Cgroup{CPUSet: pt.CPUs(2), Own: platform.Limits{Memory: pt.MiB(256)}}}, Grants{CPU: pt.CPUs(2), Memory: pt.MiB(256)}},
 		{"slurm unconstrained", member{runtime: slurm}, Grants{}},
-		{"slurm whole node, slack in the limit", member{runtime: slurm, cgroup: platform.Cgroup{Own: platform.Limits{Memory: pt.MiB(110)}}, facts: platform.Facts{Granted: platform.Limits{pt.CPUs(4), pt.MiB(100)}}},
+		{"slurm whole node, slack in the limit", member{runtime: slurm, cgroup: platform.Cgroup{Own: platform.Limits{Memory: pt.MiB(110)}}, facts: platform.Facts{Granted: platform.Limits{CPU: pt.CPUs(4), Memory: pt.MiB(100)}}},
 			Grants{CPU: pt.CPUs(4), Memory: pt.MiB(100)}},
-		{"slurm does not schedule memory", member{runtime: slurm, cgroup: platform.Cgroup{Own: platform.Limits{Memory: pt.MiB(3000)}}, facts: platform.Facts{Granted: platform.Limits{pt.CPUs(1), pt.MiB(0)}}},
+		{"slurm does not schedule memory", member{runtime: slurm, cgroup: platform.Cgroup{Own: platform.Limits{Memory: pt.MiB(3000)}}, facts: platform.Facts{Granted: platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(0)}}},
 			Grants{CPU: pt.CPUs(1)}},
 
 		{"yarn v1", member{runtime: yarn, cgroup: platform.Cgroup{Shares: pt.Raw(3072), Own: limits}}, Grants{VCores: pt.Count(3), Memory: pt.MiB(128)}},
@@ -115,7 +115,7 @@ func TestGrantOfOneContainer(t *testing.T) {
 }
 
 func TestPodCountsOnce(t *testing.T) {
-	pod := platform.Limits{pt.CPUs(0.3), pt.MiB(96)}
+	pod := platform.Limits{CPU: pt.CPUs(0.3), Memory: pt.MiB(96)}
 	inPodman := func(name string, own platform.Limits) member {
 		return member{runtime: "podman", pod: name, cgroup: platform.Cgroup{Own: own, Parent: pod}}
 	}
@@ -130,9 +130,9 @@ func TestPodCountsOnce(t *testing.T) {
 	}{
 		{"two share, and another pod is apart", []member{infra, inPodman("a", platform.Limits{}), inPodman("a", platform.Limits{}), inPodman("b", platform.Limits{})},
 			[]Grants{{CPU: pt.CPUs(0), Memory: pt.MiB(0), GPUs: pt.Count(0)}, half, half, {CPU: pt.CPUs(0.3), Memory: pt.MiB(96)}}},
-		{"one has its own", []member{inPodman("a", platform.Limits{pt.CPUs(0.1), pt.MiB(32)}), inPodman("a", platform.Limits{})},
+		{"one has its own", []member{inPodman("a", platform.Limits{CPU: pt.CPUs(0.1), Memory: pt.MiB(32)}), inPodman("a", platform.Limits{})},
 			[]Grants{{CPU: pt.CPUs(0.1), Memory: pt.MiB(32)}, {CPU: pt.CPUs(0.2), Memory: pt.MiB(64)}}},
-		{"own limits exceed the pod's", []member{inPodman("a", platform.Limits{pt.CPUs(1), pt.MiB(64)}), inPodman("a", platform.Limits{pt.CPUs(1), pt.MiB(64)})}, []Grants{half, half}},
+		{"own limits exceed the pod's", []member{inPodman("a", platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(64)}), inPodman("a", platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(64)})}, []Grants{half, half}},
 		{"pod-level limits copied by the kubelet", []member{copied, copied}, []Grants{half, half}},
 		{"pod-level requests", []member{
 			{runtime: "kubernetes", pod: "a", facts: platform.Facts{Pooled: pod, Granted: platform.Limits{CPU: pt.CPUs(0.1)}}},

@@ -23,7 +23,7 @@ func TestEngineKeepsOnlyListedLabels(t *testing.T) {
 	})
 	e := engine{fetch.NewSocketAPI(socket), platform.LabelRules{Include: []string{"absent", "app"}, Partition: "pool", Queue: "team"}}
 	pt.Check(t, "names", pt.Answers(t, e.askNames, pt.About(a, b, c, d)), []*platform.Facts{
-		{Names: platform.Names{Container: "web", Image: "bb:1", Partition: "ssd", Queue: "root.a", Labels: []platform.Label{{"app", "shop"}}}},
+		{Names: platform.Names{Container: "web", Image: "bb:1", Partition: "ssd", Queue: "root.a", Labels: []platform.Label{{Key: "app", Value: "shop"}}}},
 		{Names: platform.Names{Container: "going", Image: "bb:2"}},
 		pt.Named("coming"),
 		nil,

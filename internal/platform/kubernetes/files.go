@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
@@ -68,7 +69,7 @@ func (l cutLink) tellsID() bool { return len(l.idStart) >= 6 }
 //	/var/log/containers/POD_NAMESPACE_CONTAINER-ID.log -> /var/log/pods/NAMESPACE_POD_UID/CONTAINER/0.log
 func (k kubernetesFiles) readLogNames(subjects []platform.Subject, errs *fetch.FileErrors) {
 	linkDir := k.host.Path("var/log/containers")
-	links, err := os.ReadDir(linkDir)
+	links, err := hostfs.ReadDir(linkDir)
 	if !errs.OK(err) {
 		return
 	}
@@ -82,13 +83,13 @@ func (k kubernetesFiles) readLogNames(subjects []platform.Subject, errs *fetch.F
 		return uid
 	}
 	for _, link := range links {
-		id, names := parseLogName(link.Name())
-		target, _ := os.Readlink(path.Join(linkDir, link.Name()))
+		id, names := parseLogName(link)
+		target, _ := os.Readlink(path.Join(linkDir, link))
 		if uid := notePod(path.Base(path.Dir(path.Dir(target)))); uid != "" {
 			names = pods[uid]
 			names.Container = path.Base(path.Dir(target))
-			if len(link.Name()) == maxFileName {
-				_, start, _ := strings.Cut(strings.TrimSuffix(link.Name(), ".log"), "_"+names.Namespace+"_"+names.Container+"-")
+			if len(link) == maxFileName {
+				_, start, _ := strings.Cut(strings.TrimSuffix(link, ".log"), "_"+names.Namespace+"_"+names.Container+"-")
 				cutShort[uid] = append(cutShort[uid], cutLink{start, names})
 			}
 		}
@@ -96,9 +97,9 @@ func (k kubernetesFiles) readLogNames(subjects []platform.Subject, errs *fetch.F
 			containers[id] = names
 		}
 	}
-	if dirs, err := os.ReadDir(k.host.Path("var/log/pods")); errs.OK(err) {
+	if dirs, err := hostfs.ReadDir(k.host.Path("var/log/pods")); errs.OK(err) {
 		for _, dir := range dirs {
-			notePod(dir.Name())
+			notePod(dir)
 		}
 	}
 	for _, s := range subjects {

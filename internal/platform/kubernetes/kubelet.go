@@ -46,8 +46,6 @@ type containerStatus struct {
 
 type podResourceSpec struct{ Requests quantities }
 
-type quantities struct{ CPU, Memory string }
-
 func (k kubelet) ask(ctx context.Context, subjects []platform.Subject) error {
 	list, err := fetch.GetJSON[struct {
 		Kind  string
@@ -117,12 +115,4 @@ func (k kubelet) describe(p *pod, s platform.Subject) (*platform.Facts, error) {
 	}
 	f.Granted, f.Pooled = own, shared
 	return f, nil
-}
-
-func (q quantities) parse() (l platform.Limits, err error) {
-	if l.CPU, err = parseQuantity[measure.CPUs](q.CPU); err != nil {
-		return l, err
-	}
-	l.Memory, err = parseQuantity[measure.Bytes](q.Memory)
-	return l, err
 }

@@ -71,14 +71,14 @@ func TestKubelet(t *testing.T) {
 		 "status":{"containerStatuses":[{"name":"one","containerID":"containerd://c1"}]}}]}`})
 	k := kubelet{a, platform.LabelRules{Include: []string{"app"}}}
 	web := func(container, image string) platform.Names {
-		return platform.Names{Pod: "web", Namespace: "prod", Container: container, Image: image, Labels: []platform.Label{{"app", "shop"}}}
+		return platform.Names{Pod: "web", Namespace: "prod", Container: container, Image: image, Labels: []platform.Label{{Key: "app", Value: "shop"}}}
 	}
 	subjects := inPods("a0@u1", "a1@u1", "a2@u1", "s1@u1", "x@u1", "b1@u2", "s2@u2", "y@u9")
 	subjects[2].Known.Container, subjects[3].Known.Sandbox = "late", true
 	pt.Check(t, "answers", pt.Answers(t, k.ask, subjects), []*platform.Facts{
 		{Names: web("proxy", ""), Granted: platform.Nothing()},
-		{Names: web("app", "bb:1"), Granted: platform.Limits{pt.CPUs(0.25), pt.MiB(32)}},
-		{Names: web("late", ""), Granted: platform.Limits{pt.CPUs(0.1), pt.MiB(0)}},
+		{Names: web("app", "bb:1"), Granted: platform.Limits{CPU: pt.CPUs(0.25), Memory: pt.MiB(32)}},
+		{Names: web("late", ""), Granted: platform.Limits{CPU: pt.CPUs(0.1), Memory: pt.MiB(0)}},
 		{Names: web("", "")},
 		{Names: web("", ""), Progress: platform.Imminent},
 		{Names: platform.Names{Pod: "pooled", Namespace: "dev", Container: "one"}, Granted: platform.Limits{Memory: pt.MiB(0)}, Pooled: platform.Limits{CPU: pt.CPUs(1)}},
@@ -95,16 +95,16 @@ func TestKubelet(t *testing.T) {
 func TestParseQuantity(t *testing.T) {
 	for text, want := range map[string]float64{
 		"128974848": 128974848, "129e6": 129e6, "129M": 129e6, "128974848000m": 128974848, "123Mi": 128974848,
-		"100m": 0.1, "0.5": 0.5, ".5": 0.5, "+2": 2, "0": 0, "1500u": 0.0015, "5n": 5e-9, "2k": 2000,
+		"100m": 0.1, "0.5": 0.5, ".5": 0.5, "+2": 2, "0": 0, "1500u": 0.002, "5n": 0.001, "2k": 2000,
 		"1.5Gi": 1610612736, "1Ki": 1024, "1E": 1e18, "1E3": 1000, "1Ei": 1 << 60, "25e-2": 0.25,
 	} {
-		got, err := parseQuantity[measure.CPUs](text)
-		if err != nil || got != pt.CPUs(want) {
+		got, err := ParseQuantity(text)
+		if err != nil || got != want {
 			t.Errorf("%s = %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"-1", "1K", "1ki", "Mi", ".", "NaN", "Inf", "1e999", "8Ei", "0x10", "1 Gi", "1_0"} {
-		_, err := parseQuantity[measure.Bytes](text)
+	for _, text := range []string{"-1", "1K", "1ki", "Mi", ".", "NaN", "Inf", "1e999", "1e-999999999", "8Ei", "0x10", "1 Gi", "1_0"} {
+		_, err := ParseQuantity(text)
 		pt.WantError(t, err, "not a quantity")
 	}
 }
@@ -113,7 +113,7 @@ func FuzzParseQuantity(f *testing.F) {
 	f.Add("250m")
 	f.Add("1.5e3")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, _ := parseQuantity[measure.CPUs](text); got.Known() && !(got.Or(0) >= 0 && got.Or(0) < 1<<63) {
+		if got, _ := ParseQuantity(text); !(got >= 0 && got < 1<<63) {
 			t.Errorf("%q = %v", text, got)
 		}
 	})

@@ -10,7 +10,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -47,8 +46,7 @@ func (socket podResources) ask(ctx context.Context, subjects []platform.Subject)
 	return nil
 }
 
-// list returns the encoded ListPodResourcesResponse. The generated client is
-// not used because its module requires client-go. The socket is made again
+// list returns the encoded ListPodResourcesResponse. The socket is made again
 // when the kubelet restarts, so each call connects anew.
 func (socket podResources) list(ctx context.Context) ([]byte, error) {
 	conn, err := grpc.NewClient("passthrough:///localhost",
@@ -125,33 +123,4 @@ func draGPU(pool, device string) platform.GPURef {
 func isGPU(resource, id string) bool {
 	return strings.HasPrefix(resource, "nvidia.com/gpu") || strings.HasPrefix(resource, "nvidia.com/mig-") ||
 		strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-")
-}
-
-// protoDecoder picks fields out of encoded messages, and keeps the last error.
-type protoDecoder struct{ err error }
-
-// fields returns each value of a string or message field.
-func (d *protoDecoder) fields(message []byte, want protowire.Number) [][]byte {
-	var values [][]byte
-	for len(message) > 0 {
-		number, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			d.err = protowire.ParseError(size)
-			return nil
-		}
-		if number == want && kind == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(message)
-			value, _ := protowire.ConsumeBytes(message[tagSize:])
-			values = append(values, value)
-		}
-		message = message[size:]
-	}
-	return values
-}
-
-func (d *protoDecoder) text(message []byte, want protowire.Number) string {
-	if values := d.fields(message, want); len(values) > 0 {
-		return string(values[len(values)-1])
-	}
-	return ""
 }

@@ -4,31 +4,48 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-var quantityPattern = regexp.MustCompile(`^(\+?(?:\d+\.?\d*|\.\d+))(?:([KMGTPE])i|([numkMGTPE])|([eE][+-]?\d+))?$`)
+// vastExponent would keep the library's arithmetic busy for minutes.
+var vastExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
 
-// parseQuantity parses a Kubernetes quantity, such as 250m, 1.5Gi or 1e3. An empty one is unknown.
-func parseQuantity[T measure.CPUs | measure.Bytes](s string) (measure.Opt[T], error) {
-	if s == "" {
-		return measure.Opt[T]{}, nil
-	}
-	if m := quantityPattern.FindStringSubmatch(s); m != nil {
-		number, binary, decimal, exponent := m[1], m[2], m[3], m[4]
-		if decimal != "" {
-			exponent = "e" + strconv.Itoa(3*(strings.Index("num kMGTPE", decimal)-3))
-		}
-		v, err := strconv.ParseFloat(number+exponent, 64)
-		if binary != "" {
-			v = math.Ldexp(v, 10*strings.Index(" KMGTPE", binary))
-		}
-		if err == nil && v < math.MaxInt64 {
-			return measure.Some(T(v)), nil
+// ParseQuantity parses a Kubernetes quantity, such as 250m, 1.5Gi or 1e3, and rounds it up to a thousandth.
+func ParseQuantity(s string) (float64, error) {
+	const longest, most = 64, 1 << 62
+	if len(s) <= longest && strings.ContainsAny(s, "0123456789") && !vastExponent.MatchString(s) {
+		if q, err := resource.ParseQuantity(s); err == nil && q.Sign() >= 0 && q.CmpInt64(most) < 0 {
+			if q.CmpInt64(math.MaxInt64/1000) >= 0 {
+				return float64(q.Value()), nil
+			}
+			return float64(q.MilliValue()) / 1000, nil
 		}
 	}
-	return measure.Opt[T]{}, fmt.Errorf("%.40q is not a quantity", s)
+	return 0, fmt.Errorf("%.40q is not a quantity", s)
+}
+
+// quantities are amounts as the kubelet writes them. An empty one is unknown.
+type quantities struct{ CPU, Memory string }
+
+func (q quantities) parse() (l platform.Limits, err error) {
+	if q.CPU != "" {
+		cpus, err := ParseQuantity(q.CPU)
+		if err != nil {
+			return l, err
+		}
+		l.CPU = measure.Some(measure.CPUs(cpus))
+	}
+	if q.Memory != "" {
+		bytes, err := ParseQuantity(q.Memory)
+		if err != nil {
+			return l, err
+		}
+		l.Memory = measure.Some(measure.Bytes(math.Ceil(bytes)))
+	}
+	return l, nil
 }

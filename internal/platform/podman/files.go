@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
@@ -49,10 +50,10 @@ func (p podmanFiles) ask(_ context.Context, subjects []platform.Subject) error {
 
 func (p podmanFiles) homeStores(s platform.Subject) []string {
 	var stores []string
-	homes, _ := os.ReadDir(p.host.Path("home")) // as good as empty if unreadable
+	homes, _ := hostfs.ReadDir(p.host.Path("home")) // as good as empty if unreadable
 	for _, home := range homes {
-		if speaksFor(p.host.Path("home", home.Name()), s) {
-			stores = append(stores, p.host.Path("home", home.Name(), ".local/share/containers/storage/overlay-containers"))
+		if speaksFor(p.host.Path("home", home), s) {
+			stores = append(stores, p.host.Path("home", home, ".local/share/containers/storage/overlay-containers"))
 		}
 	}
 	return stores
@@ -91,10 +92,10 @@ type monitor struct{ name, store string }
 func (p podmanFiles) monitors(subjects []platform.Subject) map[int]monitor {
 	found := map[int]monitor{}
 	proc := p.host.Path("proc")
-	processes, _ := os.ReadDir(proc) // as good as empty if unreadable
+	processes, _ := hostfs.ReadDir(proc) // as good as empty if unreadable
 	for _, process := range processes {
 		// comm comes first because reading cmdline blocks while a process is stuck on its memory.
-		dir := filepath.Join(proc, process.Name())
+		dir := filepath.Join(proc, process)
 		if comm, _ := fetch.ReadFile(dir + "/comm"); string(comm) != "conmon\n" {
 			continue
 		}

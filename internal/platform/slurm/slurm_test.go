@@ -29,7 +29,7 @@ func TestSlurmRecordedReplies(t *testing.T) {
 		cat "testdata/scontrol/$5.txt" || { echo 'slurm_load_jobs error: Invalid job id specified' >&2; exit 1; }`)
 	job := func(n platform.Names, memory measure.Bytes, gpus ...platform.GPURef) *platform.Facts {
 		n.User, n.UserID = "alice", "1000"
-		return &platform.Facts{Names: n, Granted: platform.Limits{pt.CPUs(1), pt.MiB(memory)}, GPUs: pt.Holding(gpus...)}
+		return &platform.Facts{Names: n, Granted: platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(memory)}, GPUs: pt.Holding(gpus...)}
 	}
 	train := job(platform.Names{JobID: "1", JobName: "train Partition=debug", Partition: "batch", Account: "physics"}, 256, slurmGPU(0), slurmGPU(1))
 	pt.Check(t, "answers", pt.Answers(t, s.ask, pt.About("job_99", "job_1", "job_2", "job_3", "job_4", "sEKNKTV3WPV500", "job_--help")), []*platform.Facts{
@@ -50,10 +50,10 @@ func TestSlurmJobOnSeveralNodes(t *testing.T) {
 		setting, path string
 		want          platform.Limits
 	}{
-		{"", "/system.slice/gpu02_slurmstepd.scope/job_7", platform.Limits{pt.CPUs(8), pt.MiB(1000)}},
-		{"", "/slurm_gpu03/uid_1/job_7", platform.Limits{pt.CPUs(1), pt.MiB(10)}},
-		{"big", "/system.slice/slurmstepd.scope/job_7", platform.Limits{pt.CPUs(8), pt.MiB(1000)}},
-		{"", "/system.slice/slurmstepd.scope/job_7", platform.Limits{pt.CPUs(1), pt.MiB(10)}},
+		{"", "/system.slice/gpu02_slurmstepd.scope/job_7", platform.Limits{CPU: pt.CPUs(8), Memory: pt.MiB(1000)}},
+		{"", "/slurm_gpu03/uid_1/job_7", platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(10)}},
+		{"big", "/system.slice/slurmstepd.scope/job_7", platform.Limits{CPU: pt.CPUs(8), Memory: pt.MiB(1000)}},
+		{"", "/system.slice/slurmstepd.scope/job_7", platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(10)}},
 		{"elsewhere", "/system.slice/slurmstepd.scope/job_7", platform.Limits{}},
 	} {
 		subjects := pt.About("job_7")
@@ -143,9 +143,9 @@ func FuzzSlurmJobName(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := parseSlurmJob(strings.NewReplacer("train Partition=debug", text, "x Partition=evil", text).Replace(string(reply)), "node1")
 		pt.Must(t, err)
-		got.Fill(&platform.Facts{Names: platform.Names{User: "alice", Partition: "batch", Account: "physics"}, Granted: platform.Limits{pt.CPUs(1), pt.MiB(256)}})
+		got.Fill(&platform.Facts{Names: platform.Names{User: "alice", Partition: "batch", Account: "physics"}, Granted: platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(256)}})
 		pt.Check(t, "what is not unknown", []string{got.JobID, got.ArrayID, got.User, got.Partition, got.Account}, []string{"1", "", "alice", "batch", "physics"})
-		pt.Check(t, "grants", got.Granted, platform.Limits{pt.CPUs(1), pt.MiB(256)})
+		pt.Check(t, "grants", got.Granted, platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(256)})
 	})
 }
 

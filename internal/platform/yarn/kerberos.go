@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -15,6 +13,8 @@ import (
 	"github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/spnego"
+
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 )
 
 // loginLifetime is how soon a changed keytab, krb5.conf or service key takes effect at the latest.
@@ -52,15 +52,18 @@ func NewSPNEGO(next http.RoundTripper, k Kerberos) (*SPNEGO, error) {
 	return &SPNEGO{next: next, settings: k, turn: make(chan struct{}, 1)}, nil
 }
 
+const maxKerberosFile = 16 << 20
+
 func (k Kerberos) load() (*client.Client, error) {
 	conf, confErr := loadKrb5Conf(k.Config)
 	if confErr != nil {
 		confErr = fmt.Errorf("kerberos::config_file %s: %w", k.Config, confErr)
 	}
-	keys, keysErr := keytab.Load(k.Keytab)
-	if unreadable := (*fs.PathError)(nil); errors.As(keysErr, &unreadable) {
+	keys := keytab.New()
+	data, keysErr := hostfs.ReadFile(k.Keytab, maxKerberosFile)
+	if keysErr != nil {
 		keysErr = fmt.Errorf("kerberos::keytab: %w", keysErr)
-	} else if keysErr != nil {
+	} else if keys.Unmarshal(data) != nil {
 		// The library's error quotes the file, keys and all.
 		keysErr = fmt.Errorf("kerberos::keytab: %s is not a valid keytab", k.Keytab)
 	}
@@ -82,7 +85,7 @@ func (k Kerberos) load() (*client.Client, error) {
 }
 
 func loadKrb5Conf(path string) (*config.Config, error) {
-	text, err := os.ReadFile(path)
+	text, err := hostfs.ReadFile(path, maxKerberosFile)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"syscall"
 	"testing"
 
 	"golang.org/x/tools/txtar"
@@ -82,6 +83,13 @@ func (h *Host) Write(name, contents string) {
 func (h *Host) Link(name, target string) {
 	h.t.Helper()
 	h.check(os.Symlink(target, filepath.Join(h.Root, name)))
+}
+
+// Pipe puts a named pipe, which nothing writes to, in place of a file.
+func (h *Host) Pipe(name string) {
+	h.t.Helper()
+	h.Remove(name)
+	h.check(syscall.Mkfifo(filepath.Join(h.Root, name), 0o644))
 }
 
 // Remove deletes a file or folder below the root.

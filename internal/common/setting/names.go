@@ -1,0 +1,51 @@
+package setting
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/collector/confmap"
+)
+
+// NumbersAsText turns whole numbers into text, at keys that hold a name or a list of names.
+// Any other value that is not text has lost its spelling, as 1.10 has, and is an error.
+func NumbersAsText(conf *confmap.Conf, keys ...string) error {
+	var errs []error
+	for _, key := range keys {
+		asText := func(value any) any {
+			switch value.(type) {
+			case int, int64, uint64:
+				return fmt.Sprint(value)
+			case float32, float64, bool, time.Time:
+				errs = append(errs, fmt.Errorf("%s is a name, but YAML reads it as %v: put it in quotes", strings.ReplaceAll(key, confmap.KeyDelimiter, "."), value))
+			}
+			return value
+		}
+		value := conf.Get(key)
+		if list, ok := value.([]any); ok && !decodes[[]string](conf, key) {
+			for i := range list {
+				list[i] = asText(list[i])
+			}
+		} else if !ok && !decodes[string](conf, key) {
+			value = asText(value)
+		} else {
+			continue
+		}
+		errs = append(errs, conf.Merge(confmap.NewFromStringMap(map[string]any{key: value})))
+	}
+	return errors.Join(errs...)
+}
+
+// decodes reports whether the collector would take a key as it is. It does for a number
+// from the environment, whose spelling it has kept, though Get gives the number.
+func decodes[T string | []string](conf *confmap.Conf, key string) bool {
+	probe := reflect.TypeFor[T]()
+	for _, name := range slices.Backward(strings.Split(key, confmap.KeyDelimiter)) {
+		probe = reflect.StructOf([]reflect.StructField{{Name: "Value", Type: probe, Tag: reflect.StructTag(fmt.Sprintf("mapstructure:%q", name))}})
+	}
+	return conf.Unmarshal(reflect.New(probe).Interface(), confmap.WithIgnoreUnused()) == nil
+}
