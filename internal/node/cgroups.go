@@ -8,8 +8,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/node/discover"
+	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/all"
 	"github.com/otel-headroom/headroom/internal/platform/systemd"
 )
@@ -27,23 +29,29 @@ type cgroupSource struct {
 	finder  *discover.Finder
 	partial bool // only a part of the host's cgroups is visible
 
-	followers []*follower
-	byFound   map[*discover.Container]*follower
-	serials   uint64
-	unmatched unmatchedWatch
-	gaps      accountingGaps
-	groups    []*group // a buffer
+	followers        []*follower
+	byFound          map[*discover.Found]*follower
+	containers, room int // how many of them are containers, and how many more may be reported
+	serials          uint64
+	unmatched        unmatchedWatch
+	gaps             accountingGaps
+	groups           []*group // a buffer
 }
 
-// cgroupReading is the containers that exist now. It is valid until the next read.
+// cgroupReading is the cgroups of containers and holders that exist now. It is valid until the next read.
 type cgroupReading struct {
 	groups []*group
 	// at returns the group at or above a cgroup path, or nil.
 	at       func(path string) *group
 	complete bool // no container can have been missed
-	// cpuLost and memoryLost say that a broken or missing file hides some container's use.
-	cpuLost, memoryLost bool
-	status              health.Status
+	holders  []discover.Holder
+	// pools has the settings of each platform's pool.
+	pools map[*platform.Platform]platform.Cgroup
+	// room is how many more workloads may be reported.
+	room int
+	// ownCPUTime is the whole host's, if it is a container and that was asked for.
+	ownCPUTime measure.Opt[measure.Seconds]
+	status     health.Status
 }
 
 func (s *cgroupSource) close() {
@@ -72,29 +80,28 @@ func (s *cgroupSource) open() bool {
 	return true
 }
 
-func (s *cgroupSource) read(host Host, problems *Problems) cgroupReading {
+func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading {
 	r := cgroupReading{at: s.groupAt, status: health.Status{Source: "cgroup", State: health.Unavailable, Remedy: mountRemedy}}
 	if s.tree == nil && !s.open() {
 		return r
 	}
 	before := problems.Count
 	r.groups, r.complete = s.groups[:0], s.discover(problems)
-	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), OOMKills: host.OOMKills})
+	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, OOMKills: host.OOMKills})
+	if host.isContainer {
+		r.ownCPUTime = s.reader.OwnCPUTime()
+	}
 	s.gaps.findSplit(s.tree, s.followers)
 	for _, f := range s.followers {
-		err := s.readOne(f, host)
+		err := s.readOne(f, host.Host)
 		if errors.Is(err, cgroup.ErrVanished) {
 			continue
 		}
 		problems.add(err)
 		r.complete = r.complete && !outOfDescriptors(err)
-		// A directory with neither figure, such as a cpuset left behind, holds no use.
-		if hasCPU, hasMemory := f.stats.CPUTime.Known(), f.stats.WorkingSet.Known(); err != nil || hasCPU || hasMemory {
-			r.cpuLost, r.memoryLost = r.cpuLost || !hasCPU, r.memoryLost || !hasMemory
-		}
 		r.groups = append(r.groups, &f.group)
 	}
-	s.groups = r.groups
+	s.groups, r.holders, r.room, r.pools = r.groups, s.finder.Holders(), s.room, s.readPools(problems)
 	if problems.Count > before {
 		r.status = health.Status{Source: "cgroup", State: health.Failing, Remedy: seeLog}
 	} else if !s.partial {
@@ -102,22 +109,24 @@ func (s *cgroupSource) read(host Host, problems *Problems) cgroupReading {
 	}
 	if s.log.First("reading cgroups") {
 		s.log.Info("Reading cgroups", zap.String("mode", string(s.tree.Mode())), zap.String("root_path", s.cfg.Root),
-			zap.Int("containers", len(r.groups)), zap.Int("cpus", host.CPUs.Or(0)))
+			zap.Int("containers", s.containers), zap.Int("cpus", host.CPUs.Or(0)))
 	}
-	s.unmatched.check(s.reader, s.finder, s.log)
+	s.unmatched.check(s.reader, s.finder.Strays(), s.containers > 0, s.log)
 	return r
 }
 
 func (s *cgroupSource) readOne(f *follower, host Host) error {
 	if g := f.Scope.Group; f.serial == 0 || f.incarnation != g.Incarnation {
 		s.serials++
-		*f = follower{group: group{Container: f.Container, serial: s.serials, reported: f.reported, started: g.NotBefore}, included: f.included, incarnation: g.Incarnation}
+		*f = follower{group: group{Found: f.Found, serial: s.serials, reported: f.reported, started: g.NotBefore}, included: f.included, incarnation: g.Incarnation}
 		if f.started.IsZero() {
 			f.started = host.Started // the kernel keeps no creation time, and this is the nearest bound
 		}
 	}
 	var want cgroup.Want
-	if f.reported {
+	if f.IsHolder {
+		want.Limits = true // so that a resize shows at once where cgroups are polled
+	} else if f.reported {
 		want = s.cfg.Want
 	}
 	lastRead := f.stats.At
@@ -126,22 +135,35 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 		return err
 	}
 	s.gaps.dropOverlap(s.tree, &f.group)
-	if err == nil && !lastRead.IsZero() {
+	if f.broken = err != nil; !f.broken && !lastRead.IsZero() && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
 		explainGap(&f.group, s.log) // not at first, when the runtime may still be making its directories
 	}
 	f.advance(lastRead)
 	if f.settingsDue() {
-		// A broken limit would be named by both.
-		err = cmp.Or(err, f.readSettings(s.tree, s.reader))
+		var settingsErr error
+		f.settings, settingsErr = readSettings(s.tree, s.reader, f.Scope, f.Holder != "")
+		f.settingsBroken, err = settingsErr != nil, cmp.Or(err, settingsErr) // a broken limit is in both
 	}
 	return err
+}
+
+func (s *cgroupSource) readPools(problems *Problems) (pools map[*platform.Platform]platform.Cgroup) {
+	for _, pool := range s.finder.Pools() {
+		if pools == nil {
+			pools = map[*platform.Platform]platform.Cgroup{}
+		}
+		settings, err := readSettings(s.tree, s.reader, cgroup.Scope{Group: pool.Group}, false)
+		problems.add(err)
+		pools[pool.Platform] = settings
+	}
+	return pools
 }
 
 // discover brings the followers up to date, and reports whether no container can have been missed.
 func (s *cgroupSource) discover(problems *Problems) (complete bool) {
 	unlisted := s.tree.Refresh()
 	if s.finder.Update() {
-		s.follow(s.finder.Containers())
+		s.follow(s.finder.Found())
 	}
 	if s.tree.Polling() && s.log.First("polling") {
 		s.log.Info("Some cgroups are polled, which costs more CPU", zap.String("remedy", "raise fs.inotify.max_user_watches and max_user_instances"))
@@ -150,7 +172,7 @@ func (s *cgroupSource) discover(problems *Problems) (complete bool) {
 	complete = len(s.followers) > 0 || s.cfg.Root != "/" || !s.partial
 	for _, u := range unlisted {
 		// What lies inside a container is already in its figures.
-		if s.finder.At(u.Group.Path) != nil {
+		if c := s.finder.At(u.Group.Path); c != nil && !c.IsHolder {
 			continue
 		}
 		problems.add(u.Err)
@@ -163,16 +185,20 @@ func (s *cgroupSource) discover(problems *Problems) (complete bool) {
 }
 
 // follow keeps what is known of the containers that remain. Those already reported stay so, whatever the limit.
-func (s *cgroupSource) follow(found []*discover.Container) {
-	byFound := make(map[*discover.Container]*follower, len(found))
+func (s *cgroupSource) follow(found []*discover.Found) {
+	byFound := make(map[*discover.Found]*follower, len(found))
 	clear(s.followers)
 	clear(s.groups)
 	s.followers = s.followers[:0]
 	room := s.cfg.Limit
+	s.containers = 0
 	for _, c := range found {
 		f := s.byFound[c]
 		if f == nil {
-			f = &follower{group: group{Container: c}, included: s.cfg.includes(c.Path)}
+			f = &follower{group: group{Found: c}, included: !c.IsHolder && s.cfg.includes(c.Path)}
+		}
+		if !c.IsHolder {
+			s.containers++
 		}
 		if f.reported {
 			room--
@@ -187,6 +213,7 @@ func (s *cgroupSource) follow(found []*discover.Container) {
 			room--
 		}
 	}
+	s.room = room
 	if s.log.Began("over the limit", room < 0) {
 		s.log.Warn("More containers than containers.limit: the rest are not reported, but count in the node's sums",
 			zap.Int("limit", s.cfg.Limit), zap.Int("not_reported", -room), zap.String("remedy", "raise containers.limit, or set containers.exclude"))

@@ -20,6 +20,8 @@ type Config struct {
 	Partition, PartitionFile string
 	// CPU says how the CPUs are offered. Its Host is filled in at each sample.
 	CPU account.CPUShare
+	// Reserved is what the user keeps from containers.
+	Reserved platform.Reservation
 
 	Platforms all.Config
 	Labels    platform.LabelRules

@@ -10,15 +10,18 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-// group is the latest reading of one incarnation of a container's cgroup. Only its cgroupSource changes it.
+// group is the latest reading of one incarnation of a container's or a holder's cgroup. Only its cgroupSource changes it.
 type group struct {
-	*discover.Container
+	*discover.Found
 	// serial is given to no other group or incarnation.
 	serial   uint64
 	reported bool // included by the filters, and within the limit
 	started  time.Time
 	stats    cgroup.Stats
 	cpus     measure.Opt[measure.CPUs]
+	// cpuSpent is the CPU time since the last reading that had any, or else all of it.
+	cpuSpent measure.Opt[measure.Seconds]
+	broken   bool // a file hides some of its use
 	settings platform.Cgroup
 }
 
@@ -39,13 +42,14 @@ type follower struct {
 
 // advance accounts for a new reading in f.stats. before is the time of the one it replaced.
 func (f *follower) advance(before time.Time) {
+	f.cpuSpent = measure.Opt[measure.Seconds]{}
 	if total, ok := f.stats.CPUTime.Get(); ok {
 		// v1 allows a reset in place, which needs a new start time as a restart does.
 		if total < f.cpuTime {
-			f.started = before
+			f.started, f.cpuTime = before, 0
 			f.counters.restart()
 		}
-		f.cpuTime = total
+		f.cpuSpent, f.cpuTime = measure.Some(total-f.cpuTime), total
 	}
 	f.counters.keep(&f.stats)
 	f.started = notAfter(f.started, f.stats.At)

@@ -6,22 +6,22 @@ import (
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/host"
-	"github.com/otel-headroom/headroom/internal/node/account"
 )
 
 const seeLog = "the collector's log names the files that cannot be read"
 
 // hostSource reads the host as a whole.
 type hostSource struct {
-	cpu     account.Meter
-	started time.Time // zero until the first read
+	started     time.Time // zero until the first read
+	isContainer bool
 }
 
 type hostReading struct {
 	Host
-	busy   measure.Opt[measure.CPUs]
-	first  bool
-	status health.Status
+	first bool
+	// isContainer says that the host is a system container, whose /proc shows some of its neighbours' use.
+	isContainer bool
+	status      health.Status
 }
 
 func (s *hostSource) read(root string, problems *Problems) hostReading {
@@ -29,10 +29,13 @@ func (s *hostSource) read(root string, problems *Problems) hostReading {
 	problems.add(err)
 	first := s.started.IsZero()
 	if first {
-		s.started = stats.Booted.Or(stats.At)
+		s.started, s.isContainer = stats.Booted.Or(stats.At), host.UnderLXCFS(root)
+	}
+	if s.isContainer {
+		stats.CPUTime, stats.HugePages, stats.ZFSCache = measure.Opt[measure.Seconds]{}, 0, 0
 	}
 	s.started = notAfter(s.started, stats.At)
-	return hostReading{Host{Stats: stats, Started: s.started}, s.cpu.Advance(stats.CPUTime, stats.At), first, health.Of("host", err, seeLog)}
+	return hostReading{Host{Stats: stats, Started: s.started}, first, s.isContainer, health.Of("host", err, seeLog)}
 }
 
 // notAfter keeps a start time from passing its point's time when the wall clock is stepped back.

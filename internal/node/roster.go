@@ -2,83 +2,163 @@ package node
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"time"
 
-	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/discover"
 	"github.com/otel-headroom/headroom/internal/node/grant"
 	"github.com/otel-headroom/headroom/internal/node/lookup"
+	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/all"
 )
 
-// roster joins the readings with what the sources say, into workloads.
+// roster joins the readings with what the sources say, into workloads and their grants.
 type roster struct {
-	resolver *lookup.Resolver
-	log      *notices
-	labels   labeller
-	divider  grant.Divider
+	cfg       *Config
+	platforms *all.Platforms
+	resolver  *lookup.Resolver
+	log       *notices
+
+	labels     labeller
+	divider    grant.Divider
+	remainders map[string]*remainder // by the holder's id
+	samples    uint64
 
 	// These are buffers.
-	containers []lookup.Container
-	members    []grant.Member
-	holders    map[string]int
+	asked   []lookup.Container
+	holders []holder
+	drafts  []draft
+	claims  []grant.Member // one for each draft
 }
 
-func newRoster(resolver *lookup.Resolver, log *notices) *roster {
-	return &roster{resolver: resolver, log: log, labels: newLabeller(), holders: map[string]int{}}
+func newRoster(cfg *Config, platforms *all.Platforms, resolver *lookup.Resolver, log *notices) *roster {
+	return &roster{cfg: cfg, platforms: platforms, resolver: resolver, log: log, labels: newLabeller(), remainders: map[string]*remainder{}}
 }
 
 // evidence is what the earlier stages of a sample read.
 type evidence struct {
-	host    Host
+	host    hostReading
 	share   account.CPUShare
 	cgroups cgroupReading
 	gpus    gpuReading
 }
 
-type listing struct {
-	workloads, ended []Workload
-	ledger           *account.Ledger
+// draft is a workload before its grant is known.
+type draft struct {
+	naming
+	// group is the container's cgroup or the holder's first, if there is any.
+	group    *group
+	presence presence
+	// rest is set for a remainder.
+	rest *remainder
 }
 
-func (r *roster) list(ctx context.Context, e evidence) listing {
-	r.containers, r.members = r.containers[:0], r.members[:0]
+// list returns the workloads that count.
+func (r *roster) list(ctx context.Context, e *evidence) *listing {
+	r.samples++
+	described := r.describe(ctx, e.cgroups)
+	clear(r.drafts)
+	clear(r.claims)
+	r.drafts, r.claims = r.drafts[:0], r.claims[:0]
 	for _, g := range e.cgroups.groups {
-		r.containers = append(r.containers, lookup.Container{Identity: &g.Identity, Platform: g.Platform, Incarnation: g.serial})
-	}
-	described := r.resolver.Describe(ctx, r.containers)
-	explainNameless(r.containers, described, r.log)
-	clear(r.holders)
-	for i, g := range e.cgroups.groups {
-		m := grant.MemberOf(g.Platform, &g.Identity, &g.settings, described[i].Facts)
-		if g.Holder != "" {
-			if _, ok := r.holders[g.Holder]; !ok {
-				r.holders[g.Holder] = len(r.holders)
-			}
-			m.Holder = r.holders[g.Holder]
+		if !g.IsHolder {
+			r.draftContainer(g, described[0])
+			described = described[1:]
 		}
-		r.members = append(r.members, m)
 	}
-	shares := r.divider.Divide(len(r.holders), r.members, e.gpus.grantable())
-	// On a host with no GPU, a grant of none is not worth a point for each container.
-	anyGPU := e.gpus.Capacity.Or(1) > 0 || slices.ContainsFunc(shares, func(a account.Amounts) bool { return a[account.GPU].Or(0) > 0 })
+	r.draftUnseen(r.resolver.Unseen())
+	for i := range r.holders {
+		if h := &r.holders[i]; h.Platform.Holders != nil && h.alive() {
+			r.draftRemainder(h, i, e.host.At)
+		}
+	}
+	maps.DeleteFunc(r.remainders, func(_ string, rest *remainder) bool { return rest.sample != r.samples })
+	return r.complete(e, r.divider.Divide(len(r.holders), r.claims, e.gpus.grantable()))
+}
 
-	l := listing{workloads: make([]Workload, len(shares)), ledger: account.NewLedger(e.host.Partition)}
-	for i, g := range e.cgroups.groups {
-		cpus, w := account.Amount(g.cpus), &l.workloads[i]
-		*w = Workload{
-			Label:    r.labels.of(w, g.serial, &g.Identity, described[i].Names, e.host.Partition),
-			Reported: g.reported && !described[i].Withheld,
-			Started:  g.started,
-			Stats:    g.stats,
-			Used:     account.Amounts{account.CPU: cpus, account.VCore: e.share.ToVCores(cpus), account.Memory: account.Amount(g.stats.WorkingSet), account.GPU: e.gpus.usedBy(g)},
-			Granted:  e.share.Complete(shares[i]),
-			GPUs:     e.gpus.usage.Uses[g],
-		}
-		if !anyGPU {
-			w.Granted[account.GPU] = measure.Opt[float64]{}
-		}
-		l.ledger.Add(w.Partition, &w.Used, &w.Granted)
+// describe fills in the holders, and returns a description of each container.
+func (r *roster) describe(ctx context.Context, cgroups cgroupReading) []lookup.Description {
+	r.holders = slices.Grow(r.holders[:0], len(cgroups.holders))[:len(cgroups.holders)]
+	for i, found := range cgroups.holders {
+		r.holders[i].reset(found)
 	}
-	l.ended = r.labels.sweep()
-	return l
+	clear(r.asked)
+	r.asked = r.asked[:0]
+	for _, g := range cgroups.groups {
+		if g.HeldBy != discover.NoHolder {
+			r.holders[g.HeldBy].note(g)
+		}
+		if !g.IsHolder {
+			r.asked = append(r.asked, lookup.Container{Identity: &g.Identity, Platform: g.Platform, Incarnation: g.serial, Cgroup: &g.settings, Occupancy: g.stats.Occupancy})
+		}
+	}
+	containers := len(r.asked)
+	for i := range r.holders {
+		h := &r.holders[i]
+		r.asked = append(r.asked, lookup.Container{Identity: &h.Identity, Platform: h.Platform, Cgroup: &h.settings, Occupancy: h.occupancy})
+	}
+	described := r.resolver.Describe(ctx, r.asked)
+	for i := range r.holders {
+		r.holders[i].Description = described[containers+i]
+	}
+	explainNameless(r.asked[:containers], described, r.log)
+	return described[:containers]
+}
+
+func (r *roster) draftContainer(g *group, described lookup.Description) {
+	var h *holder
+	if g.HeldBy != discover.NoHolder {
+		h = &r.holders[g.HeldBy]
+	}
+	d := draft{naming: naming{key: workloadKey{serial: g.serial}, id: &g.Identity, names: described.Names, withheld: described.Withheld}, group: g}
+	if d.presence = presenceOf(g, described.Facts, h); d.presence == leftover {
+		return
+	}
+	claim := grant.MemberOf(g.Platform, &g.Identity, &g.settings, described.Facts)
+	if described.Facts.Standing == platform.Released || h.released() {
+		claim.Release()
+	}
+	if h != nil {
+		claim.Holder, h.members = g.HeldBy, append(h.members, member{g, described.Facts, d.presence})
+	}
+	if g.Guest {
+		claim.Role, d.withheld = grant.Guest, d.withheld || h.Withheld
+		d.hostID, d.hostNames = &h.Identity, h.Names
+	}
+	r.drafts, r.claims = append(r.drafts, d), append(r.claims, claim)
+}
+
+// draftUnseen adds what a scheduler holds and that has no cgroup yet.
+func (r *roster) draftUnseen(unseen []platform.Subject) {
+	for i := range unseen {
+		s := &unseen[i]
+		p := r.platforms.Find(func(p *platform.Platform) bool { return p.Runtime == s.Runtime })
+		if s.IsHolder {
+			r.holders = append(r.holders, holder{Holder: discover.Holder{Identity: s.Identity, Platform: p}, Description: lookup.Description{Facts: s.Answer, Names: &s.Answer.Names}})
+			continue
+		}
+		r.drafts = append(r.drafts, draft{naming: naming{key: workloadKey{id: s.ID}, id: &s.Identity, names: &s.Answer.Names}, presence: placeholder})
+		r.claims = append(r.claims, grant.MemberOf(p, &s.Identity, &s.Cgroup, s.Answer))
+	}
+}
+
+func (r *roster) draftRemainder(h *holder, index int, now time.Time) {
+	rest := r.remainders[h.ID]
+	if rest == nil {
+		rest = &remainder{started: now}
+		if len(h.groups) > 0 {
+			rest.started = h.groups[0].started
+		}
+		r.remainders[h.ID] = rest
+	}
+	rest.sample = r.samples
+	d := draft{naming: naming{key: workloadKey{id: h.ID}, id: &h.Identity, names: h.Names, withheld: h.Withheld}, rest: rest}
+	if len(h.groups) > 0 {
+		d.group = h.groups[0]
+	}
+	claim := h.claim()
+	claim.Holder = index
+	r.drafts, r.claims = append(r.drafts, d), append(r.claims, claim)
 }

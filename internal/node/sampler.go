@@ -7,6 +7,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"go.uber.org/zap"
@@ -30,7 +31,9 @@ type Sampler struct {
 	gpus      *gpu.Monitor
 	resolver  *lookup.Resolver
 	partition *partitionFile
+	reserves  reserves
 	roster    *roster
+	supplier  supplier
 }
 
 // notices is the log, and what has been said in it.
@@ -39,16 +42,24 @@ type notices struct {
 	health.Once
 }
 
+// explain says once what has to be done without.
+func (n *notices) explain(what string, cause error, remedy string) {
+	if !errors.Is(cause, context.Canceled) && n.First(what) {
+		n.Info(what, zap.Error(cause), zap.String("remedy", remedy))
+	}
+}
+
 // Start returns a Sampler, which must be closed.
 func Start(cfg Config, log *zap.Logger) *Sampler {
 	s := &Sampler{cfg: cfg, log: &notices{Logger: log}}
-	platforms := all.New(platform.Host{Files: fetch.Root(cfg.Root), Name: host.Name(cfg.Root), Labels: cfg.Labels}, cfg.Platforms)
+	platforms := all.New(platform.Host{Files: fetch.Root(cfg.Root), Name: host.Name(cfg.Root), Labels: cfg.Labels, Explain: s.log.explain}, cfg.Platforms)
 	cfg.GPU.Root, cfg.GPU.Log = cfg.Root, log.Sugar()
 	s.gpus = gpu.Start(cfg.GPU)
 	s.cgroups = &cgroupSource{cfg: &s.cfg, log: s.log, platforms: platforms}
 	s.resolver = lookup.New(platforms.Sources, cfg.NameTimeout)
 	s.partition = followPartitionFile(s.resolver, cfg.PartitionFile)
-	s.roster = newRoster(s.resolver, s.log)
+	s.roster = newRoster(&s.cfg, platforms, s.resolver, s.log)
+	s.reserves = followReserves(s.resolver, platforms)
 	return s
 }
 
@@ -64,14 +75,16 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	var problems Problems
 	s.gpus.Begin()
 	machine := s.host.read(s.cfg.Root, &problems)
-	groups := s.cgroups.read(machine.Host, &problems)
+	groups := s.cgroups.read(machine, &problems)
 	devices := waitForGPUs(ctx, s.gpus, groups, &problems)
 
 	named, fileStatus := s.partition.read(ctx)
 	machine.Partition = cmp.Or(named, s.cfg.Partition)
 	share := s.cfg.CPU
 	share.Host = machine.CPUs
-	listed := s.roster.list(ctx, evidence{machine.Host, share, groups, devices})
+	allocatable := s.reserves.allocatable(ctx, s.cfg.Reserved, machine.Host, groups, s.log)
+	read := &evidence{machine, share, groups, devices}
+	listed := s.roster.list(ctx, read)
 
 	lookups := append(s.resolver.Statuses(), fileStatus...)
 	for _, status := range lookups {
@@ -82,9 +95,10 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	return Snapshot{
 		Host:      machine.Host,
 		Workloads: listed.workloads,
+		Holders:   listed.holders,
 		Ended:     listed.ended,
 		Devices:   devices.Devices,
-		Sums:      listed.ledger.Rows(supplies(machine, share, groups, devices), groups.complete),
+		Sums:      listed.ledger.Rows(s.supplier.supplies(read, listed, allocatable), groups.complete),
 		Sources:   slices.Concat([]health.Status{machine.status, groups.status}, devices.statuses(), lookups),
 		Problems:  problems,
 	}

@@ -1,9 +1,9 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 
-	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/platform"
 )
@@ -30,29 +30,30 @@ type settingsCue struct {
 	limits platform.Limits // the effective ones
 }
 
-// readSettings leaves unknown what it cannot read.
-func (f *follower) readSettings(tree *cgroup.Tree, reader *cgroup.Reader) (err error) {
+// readSettings reads a scope's settings, with those of the group above if that is its holder's. It leaves unknown what it cannot read.
+func readSettings(tree *cgroup.Tree, reader *cgroup.Reader, scope cgroup.Scope, withParent bool) (cg platform.Cgroup, err error) {
 	read := func(g *cgroup.Group) cgroup.Settings {
 		settings, readErr := reader.Settings(g)
 		err = errors.Join(err, readErr)
 		return settings
 	}
-	g := f.Scope.Group
-	own := read(g)
-	f.settings = platform.Cgroup{Own: limitsIn(own), CPUSet: own.Cpuset, Shares: own.Shares, Weight: own.Weight}
-	if f.Scope.Payload != nil {
-		f.settings.Own = limitsIn(read(f.Scope.Payload))
-		f.settings.Own.Fill(limitsIn(own))
+	own := read(scope.Group)
+	cg = platform.Cgroup{Own: limitsIn(own), Shares: own.Shares, Weight: own.Weight, MemoryReservation: own.MemoryReservation}
+	if scope.Payload != nil {
+		cg.Own = limitsIn(read(scope.Payload))
+		cg.Own.Fill(limitsIn(own))
 	}
-	if f.Holder != "" {
-		f.settings.Parent = limitsIn(read(g.Parent))
+	if withParent {
+		cg.Parent = limitsIn(read(scope.Group.Parent))
+	}
+	if scope.Cpuset != nil {
+		own = read(scope.Cpuset)
 	}
 	// On v1, a cpuset that nobody narrowed is a copy of the root's.
-	if own.Cpuset.Known() && own.Cpuset == read(tree.Root()).Cpuset {
-		f.settings.CPUSet = measure.Opt[measure.CPUs]{}
+	if own.Cpuset.Known() && own.Cpuset != read(tree.Root()).Cpuset {
+		cg.CPUSet, cg.CPUSetPath, cg.Exclusive = own.Cpuset, cmp.Or(scope.Cpuset, scope.Group).Path, own.Exclusive
 	}
-	f.settingsBroken = err != nil
-	return err
+	return cg, err
 }
 
 func limitsIn(s cgroup.Settings) platform.Limits {

@@ -18,6 +18,8 @@ type Snapshot struct {
 	Host Host
 	// Workloads do not overlap, so their use and their grants add up.
 	Workloads []Workload
+	// Holders are the pods and tasks. Any other workload holds its own grant.
+	Holders []Holder
 	// Ended holds the last reading of each workload that the Snapshot before had, and that is over.
 	Ended   []Workload
 	Devices Devices
@@ -42,20 +44,29 @@ type Devices struct {
 	At time.Time
 }
 
-// Workload is one incarnation of a container.
+// Holder is a pod or task. It holds a grant whether it has no cgroup, one or several.
+type Holder struct {
+	platform.Identity
+	// Granted is the sum of what is known of its workloads' grants.
+	Granted account.Amounts
+}
+
+// Workload is one incarnation of a container, or the remainder of a holder: the use and the grant that lie in
+// it and in none of its containers. A remainder has its holder's identity.
 type Workload struct {
 	*Label
 	// Reported is false if it is filtered out, past the limit, or waiting for its names. It counts in the sums all the same.
 	Reported bool
 	// Started is when its counters began.
 	Started time.Time
-	// Stats' counters never step back.
+	// Stats' counters never step back. It has only limits if the work runs elsewhere, and nothing if there is no cgroup.
 	Stats         cgroup.Stats
 	Used, Granted account.Amounts
 	GPUs          []gpu.Use
 }
 
-// Label says which workload it is, and whose. A workload has the same pointer for as long as none of this changes.
+// Label says which workload it is, and whose. A guest has its holder's Holder, pod and namespace.
+// A workload has the same pointer from one Snapshot to the next, unless a source has answered anew.
 type Label struct {
 	platform.Identity
 	platform.Names

@@ -1,29 +1,35 @@
 package node
 
 import (
+	"cmp"
+
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-// supplies returns what the host has of each resource, and how much of it is busy.
-func supplies(machine hostReading, share account.CPUShare, groups cgroupReading, devices gpuReading) (s account.Supplies) {
-	busy, workingSet := machine.busy, machine.WorkingSet
+// supplier works out what the host has of each resource, and how much of it is busy.
+type supplier struct{ cpu account.Meter }
+
+func (s *supplier) supplies(e *evidence, listed *listing, allocatable platform.Limits) (all account.Supplies) {
+	busy := s.cpu.Advance(cmp.Or(e.cgroups.ownCPUTime, e.host.CPUTime), e.host.At)
 	// Use that a broken file hides must not pass for the system's.
-	if groups.cpuLost {
+	if listed.cpuLost {
 		busy = measure.Opt[measure.CPUs]{}
 	}
-	if groups.memoryLost {
-		workingSet = measure.Opt[measure.Bytes]{}
-	}
-	s[account.CPU], s[account.VCore] = share.Supplies(busy)
+	all[account.CPU], all[account.VCore] = e.share.Supplies(busy, allocatable.CPU)
 	// A rate needs two readings.
-	s[account.CPU].Unattributed, s[account.VCore].Unattributed = machine.first, machine.first
-	memory := account.Amount(machine.Memory)
-	s[account.Memory] = account.Supply{Capacity: memory, Allocatable: memory, Busy: account.Amount(workingSet)}
-	cards := account.Amount(devices.Capacity)
-	s[account.GPU] = account.Supply{
-		Capacity: cards, Allocatable: cards,
-		Busy: account.Amount(devices.usage.Busy), Unattributed: !devices.usage.Busy.Known(), Partial: devices.usage.Partial,
+	all[account.CPU].Unattributed, all[account.VCore].Unattributed = e.host.first, e.host.first
+
+	all[account.Memory] = account.Supply{Capacity: account.Amount(e.host.Memory), Allocatable: account.Amount(allocatable.Memory)}
+	if inUse, ok := e.host.WorkingSet.Get(); ok && !listed.memoryLost {
+		// The pool of huge pages is set aside whether or not it is used, and ZFS gives its cache back.
+		// Huge pages that are charged to a workload stay in, since they are taken out as its use.
+		apart := float64(e.host.HugePages) - float64(listed.hugePages) + float64(e.host.ZFSCache)
+		all[account.Memory].Busy = measure.Some(max(float64(inUse)-apart, 0))
 	}
-	return s
+
+	cards, usage := account.Amount(e.gpus.Capacity), &e.gpus.usage
+	all[account.GPU] = account.Supply{Capacity: cards, Allocatable: cards, Busy: account.Amount(usage.Busy), Unattributed: !usage.Busy.Known(), Partial: usage.Partial}
+	return all
 }

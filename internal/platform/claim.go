@@ -31,8 +31,13 @@ type Cgroup struct {
 	Parent Limits
 	// CPUSet is the size of the cpuset, if one was set.
 	CPUSet measure.Opt[measure.CPUs]
-	Shares measure.Opt[uint64] // v1's cpu.shares
-	Weight measure.Opt[uint64] // v2's cpu.weight
+	// CPUSetPath is the cgroup that has it, and Exclusive says that the kernel keeps others off its CPUs.
+	CPUSetPath string
+	Exclusive  bool
+	// MemoryReservation is the soft limit.
+	MemoryReservation measure.Opt[measure.Bytes]
+	Shares            measure.Opt[uint64] // v1's cpu.shares
+	Weight            measure.Opt[uint64] // v2's cpu.weight
 }
 
 // Claim is what one container was given, before what it shares is divided.
@@ -47,10 +52,13 @@ type Claim struct {
 }
 
 // ClaimByLimits is the [Platform.Claim] of a runtime that does not schedule. Shares and
-// cpusets are left out: neither sets an amount aside.
+// a cpuset that others may use are left out: neither sets an amount aside.
 func ClaimByLimits(id *Identity, cg *Cgroup, f *Facts) Claim {
 	claim := Claim{Own: cg.Own}
 	claim.Own.Fill(f.Granted)
+	if cg.Exclusive {
+		claim.Own.CPU = cg.CPUSet
+	}
 	if id.Holder != "" {
 		claim.Ceiling, claim.Pooled = cg.Parent, true
 	}

@@ -17,9 +17,23 @@ type Facts struct {
 	Shares measure.Opt[uint64]
 	// GPUs has an element for each GPU or replica held. Known and empty means none.
 	GPUs measure.Opt[[]GPURef]
+	// ContainerGPUs is for a holder. It has those of its containers that hold any, by name.
+	ContainerGPUs measure.Opt[map[string][]GPURef]
 
+	Standing Standing
 	Progress Progress
 }
+
+// Standing says whether the scheduler or runtime still has a container or holder.
+type Standing int
+
+// What a source can say.
+const (
+	Unjudged    Standing = iota
+	Held                 // it runs, or its grant is kept for it
+	Unconfirmed          // the source does not show it as held, but might not: its processes decide
+	Released             // it is over, and holds nothing whatever its cgroup has
+)
 
 // Progress says whether a source should be asked about the container again.
 type Progress int
@@ -38,6 +52,10 @@ func (f *Facts) Fill(other *Facts) {
 	f.Pooled.Fill(other.Pooled)
 	f.VCores = cmp.Or(f.VCores, other.VCores)
 	f.Shares = cmp.Or(f.Shares, other.Shares)
+	f.Standing = cmp.Or(f.Standing, other.Standing)
+	if !f.ContainerGPUs.Known() {
+		f.ContainerGPUs = other.ContainerGPUs
+	}
 	if !f.GPUs.Known() {
 		f.GPUs = other.GPUs
 	}

@@ -23,6 +23,8 @@ type Identity struct {
 	Path string
 	// Holder is the id of the pod or task that holds the container's grant. It is empty if the container holds its own.
 	Holder string
+	// IsHolder marks such a pod or task itself. Its Path is empty if it has no cgroup.
+	IsHolder bool
 	// PodUID is a Kubernetes pod's UID, with dashes if it has any.
 	PodUID string
 	// QoS is a Kubernetes pod's class: Guaranteed, Burstable or BestEffort.

@@ -28,6 +28,9 @@ type Platform struct {
 	// IsService says that the containers are the services of the host itself.
 	IsService bool
 
+	// Persists says that a container counts for as long as its cgroup exists, with or without a process.
+	Persists bool
+
 	// Sources are in order of precedence.
 	Sources []Source
 	// PathNames returns the names that a container's identity gives.
@@ -39,6 +42,20 @@ type Platform struct {
 
 	// Claim works out what a container was given.
 	Claim func(*Identity, *Cgroup, *Facts) Claim
+	// Holders is set if a container's [Identity.Holder] has a grant and a use of its own.
+	Holders *Holders
+	// Reserves is set if the platform can tell what it keeps from its containers.
+	Reserves *Reserves
+}
+
+// Holders describes a platform's pods or tasks.
+type Holders struct {
+	// Match reports whether a cgroup is a holder's own. Its ID is what the containers have as their Holder.
+	Match func(Place) (Identity, bool)
+	// Annex, if set, reports whether a cgroup elsewhere belongs to the holder that has a child with the same OCI id.
+	Annex func(Place) bool
+	// Grant is what the scheduler holds for it, whether or not a container runs.
+	Grant func(*Identity, *Cgroup, *Facts) Limits
 }
 
 // NamesIn returns the names that a container's identity gives.
@@ -57,6 +74,8 @@ type Host struct {
 	// Name is the host's own name, not that of the collector's container.
 	Name   string
 	Labels LabelRules
+	// Explain logs, once, what a source has to do without.
+	Explain func(what string, cause error, remedy string)
 }
 
 // HoldsPods is a [Platform.Yields] for a container that pods make a Kubernetes node, as with kind, minikube and k3d.

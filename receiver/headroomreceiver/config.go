@@ -33,6 +33,7 @@ type Config struct {
 	// Resources gives the host's count of each custom resource type.
 	Resources map[string]float64 `mapstructure:"resources"`
 
+	Reserved   ReservedConfig   `mapstructure:"reserved"`
 	CPU        CPUConfig        `mapstructure:"cpu"`
 	Containers ContainersConfig `mapstructure:"containers"`
 	GPU        GPUConfig        `mapstructure:"gpu"`
@@ -85,7 +86,7 @@ type ContainersConfig struct {
 // Unmarshal takes a number where a name goes. It reports wrong values along with unknown keys, which the collector would do in two runs.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	namesErr := setting.NumbersAsText(conf, "partition", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol")
-	if err := conf.Unmarshal(c); err != nil {
+	if err := errors.Join(setting.AmountsAsText(conf, "reserved::cpu", "reserved::memory"), conf.Unmarshal(c)); err != nil {
 		return errors.Join(namesErr, err, confmap.Validate(c))
 	}
 	return nil
@@ -117,7 +118,8 @@ func (c *Config) Validate() error {
 		errs = append(errs, fmt.Errorf("containers.limit must be at least 1, not %d", c.Containers.Limit))
 	}
 	_, err := c.Containers.compile()
-	return errors.Join(append(errs, err, c.validateLookups())...)
+	_, reservedErr := c.Reserved.parse()
+	return errors.Join(append(errs, err, reservedErr, c.validateLookups())...)
 }
 
 func isCount(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }

@@ -223,7 +223,7 @@ func TestRecordedKubernetes(t *testing.T) {
 
 func TestRecordedSlurm(t *testing.T) {
 	// The replies were recorded with --oneliner, which joins the usual lines.
-	lineStarts := regexp.MustCompile(` (UserId|Priority|JobState|Partition|ReqNodeList)=`)
+	lineStarts := regexp.MustCompile(` (UserId|Priority|JobState|Partition|ReqNodeList|AllocTRES)=`)
 	for _, name := range []string{"v2-slurm", "hybrid-slurm"} {
 		t.Run(name, func(t *testing.T) {
 			h := recording.Unpack(t, name)
@@ -239,7 +239,7 @@ func TestRecordedSlurm(t *testing.T) {
 			for line := range strings.Lines(readRecorded(t, name, "meta/scontrol-show-job.txt")) {
 				h.Write("replies/"+strings.Fields(line)[0], lineStarts.ReplaceAllString(line, "\n   $1="))
 			}
-			r := newRig(t, h.Root, `slurm: {scontrol: [sh, -c, 'cd "$0"; echo $5 >>asked; cat JobId=$5', '`+h.Root+`/replies']}`)
+			r := newRig(t, h.Root, `slurm: {scontrol: [sh, -c, 'cd "$0"; [ $3 = job ] && echo $4 >>asked; cat JobId=$4', '`+h.Root+`/replies']}`)
 			points := r.scrapeUntilNamed("headroom.job.name", 3)
 			for _, w := range recordedNames(t, name) {
 				wantAttrs(t, points, "job_"+w.JobID, "headroom.job.id", w.JobID, "headroom.job.name", w.Name, byPartition, w.Partition,
@@ -249,6 +249,9 @@ func TestRecordedSlurm(t *testing.T) {
 			wantNodeGrants(t, points, "batch", "cpu", 2, 0)
 			wantNodeGrants(t, points, "debug", "memory", 128*mebibyte, 0)
 			points.Want(t, 4, "headroom.node.capacity", byType, "cpu")
+			if full := points.Select(nodeAllocated, byType, "cpu", "headroom.node.partition", "default"); full.Sum() != 4 {
+				t.Errorf("the node's own partition is not full:\n%s", full)
+			}
 
 			for _, pattern := range []string{"*/*/job_1", "*/*/*/job_1"} {
 				dirs, _ := filepath.Glob(h.Root + "/sys/fs/cgroup/" + pattern)
@@ -275,7 +278,8 @@ func TestRecordedNomadAndSystemdAreNamedByPath(t *testing.T) {
 				t.Errorf("%s does not have the allocation's id", p.Series())
 			}
 		}
-		points.WantNone(t, nodeAllocated)
+		wantNodeGrants(t, points, "default", "cpu", 1, 1) // one task has a core of its own, and the other MHz
+		points.WantNone(t, nodeAllocated, byType, "memory")
 		points = newRig(t, recording.Unpack(t, "v2-systemd").Root, "containers: {systemd: true}").scrape()
 		wantAttrs(t, points, "cpu.service", "container.name", "cpu.service")
 	})

@@ -4,6 +4,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-headroom/headroom/internal/node"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 )
 
 func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
@@ -17,7 +18,7 @@ func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
 	rb.SetContainerID(l.ID)
 	rb.SetContainerRuntimeName(string(l.Runtime))
 	rb.SetHeadroomPartition(l.Partition)
-	rb.SetProcessLinuxCgroup(l.Path)
+	ifKnown(rb.SetProcessLinuxCgroup, l.Path)
 	ifKnown(rb.SetContainerName, l.Container)
 	ifKnown(rb.SetContainerImageName, l.Image)
 	ifKnown(rb.SetHeadroomQueue, l.Queue)
@@ -33,7 +34,9 @@ func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
 		ifKnown(rb.SetHeadroomK8sQosClass, l.QoS)
 		ifKnown(rb.SetK8sPodName, l.Pod)
 		ifKnown(rb.SetK8sNamespaceName, l.Namespace)
-		ifKnown(rb.SetK8sContainerName, l.Container)
+		if l.Runtime == kubernetes.Runtime { // a guest's name is not one in the pod
+			ifKnown(rb.SetK8sContainerName, l.Container)
+		}
 	}
 	if l.Sandbox {
 		rb.SetHeadroomContainerSandbox(true)

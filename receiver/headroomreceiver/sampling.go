@@ -20,6 +20,7 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 	matchers, matchersErr := c.Containers.compile()
 	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
 	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
+	reserved, reservedErr := c.Reserved.parse()
 	share := account.CPUShare{Percentage: c.CPU.Percentage}
 	if v := c.CPU.VCores; v != nil {
 		share.VCores = measure.Some(*v)
@@ -29,6 +30,7 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 		Partition:     c.Partition,
 		PartitionFile: c.PartitionFile,
 		CPU:           share,
+		Reserved:      reserved,
 		Platforms: all.Config{
 			Docker:       docker.Config{DataRoot: c.Docker.DataRoot, Socket: c.Docker.Socket},
 			PodmanSocket: c.Podman.Socket,
@@ -50,5 +52,5 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 			Limits:     c.Metrics.HeadroomContainerLimit.Enabled,
 		},
 		GPU: c.gpuOptions(root),
-	}, errors.Join(matchersErr, kubeletErr, nodeManagerErr)
+	}, errors.Join(matchersErr, reservedErr, kubeletErr, nodeManagerErr)
 }

@@ -350,3 +350,22 @@ func TestNoHostFileIsWaitedOnOrReadWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestReservedLowersAllocatable(t *testing.T) {
+	for settings, want := range map[string][3]float64{ // CPUs, vcores, GiB
+		"reserved: {cpu: 2, memory: 8GiB}":                       {6, 6, 8},
+		"reserved: {cpu: 500m, memory: 1.5 gi}":                  {7.5, 7.5, 14.5},
+		"reserved: {cpu: 0.5, memory: 1073741824}":               {7.5, 7.5, 15},
+		"{reserved: {cpu: 2}, cpu: {vcores: 16}}":                {6, 12, 16},
+		"{reserved: {cpu: 2}, cpu: {percentage: 50, vcores: 5}}": {4, 5, 16},
+		"reserved: {cpu: 64, memory: 1TiB}":                      {0, 0, 0},
+	} {
+		points := newRig(t, recording.MadeUp(t, 8).Root, settings).scrape()
+		for i, resourceType := range []string{"cpu", "vcore", "memory"} {
+			if got := points.One(t, "headroom.node.allocatable", byType, resourceType).Value; got != want[i]*[]float64{1, 1, 1 << 30}[i] {
+				t.Errorf("%s: %v of %s, want %v", settings, got, resourceType, want[i])
+			}
+		}
+		points.Want(t, 8, "headroom.node.capacity", byType, "cpu")
+	}
+}

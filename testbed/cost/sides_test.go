@@ -123,7 +123,7 @@ func readTree(pressure bool) func(subject) (pass, error) {
 			tree.Refresh()
 			reader.Begin(facts)
 			finder.Update()
-			for _, c := range finder.Containers() {
+			for _, c := range finder.Found() {
 				if err := reader.Read(c.Scope, want, &stats); err != nil {
 					return seen, err
 				}

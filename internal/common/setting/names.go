@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,6 +39,20 @@ func NumbersAsText(conf *confmap.Conf, keys ...string) error {
 		errs = append(errs, conf.Merge(confmap.NewFromStringMap(map[string]any{key: value})))
 	}
 	return errors.Join(errs...)
+}
+
+// AmountsAsText turns numbers into text, at keys that hold a number with or without a unit.
+func AmountsAsText(conf *confmap.Conf, keys ...string) error {
+	texts := map[string]any{}
+	for _, key := range keys {
+		switch value := conf.Get(key).(type) {
+		case int, int64, uint64:
+			texts[key] = fmt.Sprint(value)
+		case float64:
+			texts[key] = strconv.FormatFloat(value, 'f', -1, 64)
+		}
+	}
+	return conf.Merge(confmap.NewFromStringMap(texts))
 }
 
 // decodes reports whether the collector would take a key as it is. It does for a number

@@ -6,6 +6,7 @@ import "github.com/otel-headroom/headroom/internal/common/measure"
 type cache struct {
 	absent                [numFiles]bool
 	quota, memory, cpuset cached[bound]
+	occupancy             occupancyCheck
 	oomKills              cached[measure.Opt[uint64]]
 	pressure              [len(pressureFiles)]cached[Pressure]
 }

@@ -19,6 +19,11 @@ const (
 	v1MemoryOOM
 	v1CpusetEffective
 	v1Cpuset
+	v1MemoryReservation
+	v1CpusetExclusive
+	v2Events
+	v2MemoryReservation
+	v2CpusetPartition
 	v2CPUStat
 	v2CPUMax
 	v2CPUWeight
@@ -39,29 +44,34 @@ var files = [numFiles]struct {
 	in   controller
 	hold holding
 }{
-	v1CPUUsage:        {"cpuacct.usage", cpuacct, always},
-	v1CPUStat:         {"cpu.stat", cpu, always},
-	v1CPUQuota:        {"cpu.cfs_quota_us", cpu, never},
-	v1CPUPeriod:       {"cpu.cfs_period_us", cpu, never},
-	v1CPUShares:       {"cpu.shares", cpu, never},
-	v1MemoryUsage:     {"memory.usage_in_bytes", memory, onSmallHost},
-	v1MemoryStat:      {"memory.stat", memory, onSmallHost},
-	v1MemoryLimit:     {"memory.limit_in_bytes", memory, never},
-	v1MemoryOOM:       {"memory.oom_control", memory, never},
-	v1CpusetEffective: {"cpuset.effective_cpus", cpuset, never},
-	v1Cpuset:          {"cpuset.cpus", cpuset, never},
-	v2CPUStat:         {"cpu.stat", unified, always},
-	v2CPUMax:          {"cpu.max", unified, never},
-	v2CPUWeight:       {"cpu.weight", unified, never},
-	v2MemoryUsage:     {"memory.current", unified, always},
-	v2MemoryStat:      {"memory.stat", unified, onSmallHost},
-	v2MemoryLimit:     {"memory.max", unified, never},
-	v2MemoryOOM:       {"memory.events", unified, never},
-	v2CpusetEffective: {"cpuset.cpus.effective", unified, never},
-	v2Cpuset:          {"cpuset.cpus", unified, never},
-	v2CPUPressure:     {"cpu.pressure", unified, always},
-	v2MemoryPressure:  {"memory.pressure", unified, onSmallHost},
-	v2IOPressure:      {"io.pressure", unified, onSmallHost},
+	v1CPUUsage:          {"cpuacct.usage", cpuacct, always},
+	v1CPUStat:           {"cpu.stat", cpu, always},
+	v1CPUQuota:          {"cpu.cfs_quota_us", cpu, never},
+	v1CPUPeriod:         {"cpu.cfs_period_us", cpu, never},
+	v1CPUShares:         {"cpu.shares", cpu, never},
+	v1MemoryUsage:       {"memory.usage_in_bytes", memory, onSmallHost},
+	v1MemoryStat:        {"memory.stat", memory, onSmallHost},
+	v1MemoryLimit:       {"memory.limit_in_bytes", memory, never},
+	v1MemoryOOM:         {"memory.oom_control", memory, never},
+	v1CpusetEffective:   {"cpuset.effective_cpus", cpuset, never},
+	v1Cpuset:            {"cpuset.cpus", cpuset, never},
+	v1MemoryReservation: {"memory.soft_limit_in_bytes", memory, never},
+	v1CpusetExclusive:   {"cpuset.cpu_exclusive", cpuset, never},
+	v2Events:            {"cgroup.events", unified, never},
+	v2MemoryReservation: {"memory.low", unified, never},
+	v2CpusetPartition:   {"cpuset.cpus.partition", unified, never},
+	v2CPUStat:           {"cpu.stat", unified, always},
+	v2CPUMax:            {"cpu.max", unified, never},
+	v2CPUWeight:         {"cpu.weight", unified, never},
+	v2MemoryUsage:       {"memory.current", unified, always},
+	v2MemoryStat:        {"memory.stat", unified, onSmallHost},
+	v2MemoryLimit:       {"memory.max", unified, never},
+	v2MemoryOOM:         {"memory.events", unified, never},
+	v2CpusetEffective:   {"cpuset.cpus.effective", unified, never},
+	v2Cpuset:            {"cpuset.cpus", unified, never},
+	v2CPUPressure:       {"cpu.pressure", unified, always},
+	v2MemoryPressure:    {"memory.pressure", unified, onSmallHost},
+	v2IOPressure:        {"io.pressure", unified, onSmallHost},
 }
 
 // maxFileSize is many times the largest of these files, memory.stat.

@@ -12,9 +12,10 @@ import (
 // Host is what procfs says of the host, just before its groups are read.
 type Host struct {
 	// CPUs and Memory tell limits from settings that allow the whole host. 0 means unknown.
-	CPUs     int
-	Memory   measure.Bytes
-	OOMKills measure.Opt[uint64]
+	CPUs      int
+	Memory    measure.Bytes
+	HugePages measure.Bytes
+	OOMKills  measure.Opt[uint64]
 }
 
 // Reader turns the files of a Tree's groups into typed values.

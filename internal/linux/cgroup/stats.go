@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
-	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 	"github.com/otel-headroom/headroom/internal/linux/kernfile"
 )
 
@@ -29,7 +28,10 @@ type Stats struct {
 	CPUTime, Throttled measure.Opt[measure.Seconds]
 
 	Memory, WorkingSet, RSS measure.Opt[measure.Bytes]
-	OOMKills                measure.Opt[uint64]
+	// HugePages is the part of Memory that is from the pool of huge pages, where the kernel charges those to it.
+	HugePages measure.Bytes
+	OOMKills  measure.Opt[uint64]
+	Occupancy Occupancy
 
 	CPUPressure, MemoryPressure, IOPressure Pressure
 
@@ -74,6 +76,7 @@ func (r *Reader) Read(scope Scope, want Want, s *Stats) error {
 			}
 		}
 	}
+	s.Occupancy = r.occupancy(g, s)
 	return errors.Join(r.problems...)
 }
 
@@ -85,14 +88,26 @@ func (r *Reader) CPUTime(g *Group) measure.Opt[measure.Seconds] {
 	return s.CPUTime
 }
 
-// Deserted reports whether g is known to hold no process, at any depth. Only the v2 hierarchy can tell.
-func (r *Reader) Deserted(g *Group) bool {
-	if !r.tree.in(g, unified) || r.tree.in(g, cpuacct) {
-		return false
+// RSS is CPUTime for anonymous memory, which only a group with processes has much of.
+func (r *Reader) RSS(g *Group) measure.Opt[measure.Bytes] {
+	var s Stats
+	r.readMemory(g, &s)
+	for f := range g.held {
+		g.held[f].release()
 	}
-	b, _ := hostfs.ReadFile(r.tree.mounts[unified].dir+g.Path+"/cgroup.events", maxFileSize)
-	populated, err := kernfile.Keyed(b, "populated")
-	return err == nil && populated == 0
+	r.problems = r.problems[:0]
+	return s.RSS
+}
+
+// OwnCPUTime reads the CPU time of a host that is itself a container, whose root group is
+// then a part of the machine's. It is unknown if the root is the machine's own.
+func (r *Reader) OwnCPUTime() measure.Opt[measure.Seconds] {
+	t := r.tree
+	// Only v1's real root has a release_agent, and only v2's has no cgroup.type.
+	if t.rootHas(cpuacct, "release_agent") || !t.mounts.has(cpuacct) && !t.rootHas(unified, "cgroup.type") {
+		return measure.Opt[measure.Seconds]{}
+	}
+	return r.CPUTime(t.root)
 }
 
 // readCPUTime prefers v1 on a hybrid host, where not every runtime fills the v2
@@ -143,6 +158,9 @@ func (r *Reader) readMemory(g *Group, s *Stats) {
 	}
 	if rss, ok := r.required(g, statFile, b, rssKey).Get(); ok {
 		s.RSS = measure.Some(measure.Bytes(rss))
+	}
+	if r.host.HugePages > 0 {
+		s.HugePages = measure.Bytes(r.optional(g, statFile, b, "hugetlb").Or(0))
 	}
 	if inactive, ok := r.required(g, statFile, b, inactiveKey).Get(); ok && hasUsage {
 		s.WorkingSet = measure.Some(measure.Bytes(usage - min(inactive, usage)))

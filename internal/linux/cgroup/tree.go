@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 // hierarchy is one mounted cgroup filesystem.
@@ -81,11 +83,12 @@ type Group struct {
 	turn     uint8 // spreads the rechecks over the refreshes
 
 	// The rest is the Reader's. The tree only drops it, when the group changes or goes.
-	held     [numFiles]heldFD
-	cache    cache
-	stalls   *[len(pressureFiles)]changeDetector[Pressure] // of a top-level group
-	bounds   bounds
-	oomKills oomTally
+	held        [numFiles]heldFD
+	cache       cache
+	stalls      *[len(pressureFiles)]changeDetector[Pressure] // of a top-level group
+	lastCPUTime measure.Opt[measure.Seconds]
+	bounds      bounds
+	oomKills    oomTally
 }
 
 // inodes holds a group's directory in each hierarchy; 0 means absent.

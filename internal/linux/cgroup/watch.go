@@ -126,6 +126,8 @@ func (t *Tree) apply(g *Group, mask uint32, name []byte) {
 		t.cpusetChanges++ // a cpuset reaches down the tree, and a partition across it
 	case mask&unix.IN_ATTRIB != 0 || !isTraffic(name):
 		g.invalidate()
+	case bytes.HasPrefix(name, []byte("cgroup.")) || string(name) == "tasks":
+		g.cache.occupancy = occupancyCheck{}
 	}
 }
 

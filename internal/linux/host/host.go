@@ -8,8 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/hostfs"
@@ -28,7 +32,9 @@ type Stats struct {
 
 	// WorkingSet is memory in use less inactive page cache, as for a container.
 	Memory, WorkingSet measure.Opt[measure.Bytes]
-	OOMKills           measure.Opt[uint64]
+	// HugePages is the pool of huge pages, used or not, and ZFSCache the size of ZFS's ARC. WorkingSet includes both.
+	HugePages, ZFSCache measure.Bytes
+	OOMKills            measure.Opt[uint64]
 }
 
 const ticksPerSecond = 100 // USER_HZ, on every architecture that Go supports
@@ -45,6 +51,7 @@ func Read(root string) (Stats, error) {
 		{"proc/stat", (*Stats).parseStat, false},
 		{"sys/devices/system/cpu/online", (*Stats).parseOnline, true},
 		{"proc/meminfo", (*Stats).parseMeminfo, false},
+		{"proc/spl/kstat/zfs/arcstats", (*Stats).parseARC, true},
 		{"proc/vmstat", (*Stats).parseVmstat, true},
 	} {
 		path := filepath.Join(root, f.name)
@@ -132,6 +139,14 @@ func (s *Stats) parseMeminfo(b []byte) error {
 		return err
 	}
 	s.Memory = measure.Some(total)
+	// Hugetlb, which covers every page size, came with Linux 4.16.
+	if s.HugePages, err = size("Hugetlb"); errors.Is(err, kernfile.ErrNoKey) {
+		pages, _ := kernfile.Keyed(b, "HugePages_Total:")
+		pageSize, _ := size("Hugepagesize")
+		s.HugePages = measure.Bytes(min(float64(pages)*float64(pageSize), float64(total)))
+	} else if err != nil {
+		return err
+	}
 	free, err1 := size("MemFree")
 	inactive, err2 := size("Inactive(file)")
 	if err := errors.Join(err1, err2); err != nil {
@@ -147,4 +162,33 @@ func (s *Stats) parseVmstat(b []byte) error {
 		s.OOMKills = measure.Some(n)
 	}
 	return err
+}
+
+// parseARC reads lines of a name, a type and a value, such as "size 4 1073741824".
+func (s *Stats) parseARC(b []byte) error {
+	line, _ := kernfile.Line(b, "size")
+	_, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte{' '})
+	n, err := kernfile.Uint(value)
+	if err != nil {
+		s.WorkingSet = measure.Opt[measure.Bytes]{} // an unknown part of it is cache
+		return fmt.Errorf("size: %w", err)
+	}
+	s.ZFSCache = measure.Bytes(n)
+	return nil
+}
+
+// UnderLXCFS reports whether the host is a system container whose proc/stat comes from lxcfs. That gives it
+// its own size, but as a rule passes on the whole machine's CPU time and huge pages. ZFS's cache is the machine's too.
+func UnderLXCFS(root string) bool {
+	// Whoever reads the cgroups reports a mountinfo that is unusable.
+	mounts, _ := hostfs.Mounts(filepath.Join(root, "proc/self/mountinfo"), "fuse.lxcfs")
+	return slices.ContainsFunc(mounts, func(m *mountinfo.Info) bool {
+		return m.Mountpoint == "/proc/stat" && !bindsProc(root) || m.Mountpoint == filepath.Join(root, "proc/stat")
+	})
+}
+
+// bindsProc reports whether root has a live procfs, whose mountinfo is then ours, and not that of a copied host.
+func bindsProc(root string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(filepath.Join(root, "proc"), &stat) == nil && stat.Type == unix.PROC_SUPER_MAGIC
 }

@@ -39,7 +39,7 @@ func FuzzParsers(f *testing.F) {
 	f.Add("0-3\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		var s Stats
-		for _, parse := range []func([]byte) error{s.parseStat, s.parseOnline, s.parseMeminfo, s.parseVmstat} {
+		for _, parse := range []func([]byte) error{s.parseStat, s.parseOnline, s.parseMeminfo, s.parseARC, s.parseVmstat} {
 			_ = parse([]byte(text)) // what counts is what it left in s
 		}
 		if s.CPUs.Or(1) < 1 || s.WorkingSet.Or(0) > s.Memory.Or(0) {

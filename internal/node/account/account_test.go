@@ -68,7 +68,7 @@ func TestAHostInSeveralPartitionsCountsOnce(t *testing.T) {
 			} else {
 				want.GrantUnknown++
 			}
-			l.Add([]string{"home", "batch", "debug"}[rng.IntN(3)], &Amounts{CPU: measure.Some(used)}, &Amounts{CPU: granted})
+			l.Add(Entry{Partition: []string{"home", "batch", "debug"}[rng.IntN(3)], Used: &Amounts{CPU: measure.Some(used)}, Allocated: &Amounts{CPU: granted}})
 		}
 		var capacity, used, system, allocated, utilization float64
 		var got Count

@@ -2,6 +2,7 @@
 package account
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -65,12 +66,13 @@ func (s CPUShare) Complete(grant Amounts) Amounts {
 	return grant
 }
 
-// Supplies returns what the host has in CPUs and in virtual cores, given its busy CPUs.
-func (s CPUShare) Supplies(busy measure.Opt[measure.CPUs]) (cpu, vcore Supply) {
+// Supplies returns what the host has in CPUs and in virtual cores, given its busy CPUs and how many are left after reservations.
+func (s CPUShare) Supplies(busy measure.Opt[measure.CPUs], unreserved measure.Opt[measure.CPUs]) (cpu, vcore Supply) {
 	cpu = Supply{Capacity: Amount(s.Host), Allocatable: s.Offered(), Busy: Amount(busy)}
-	vcore = Supply{Capacity: s.ToVCores(cpu.Capacity), Allocatable: s.VCores, Busy: s.ToVCores(cpu.Busy)}
-	if !vcore.Allocatable.Known() {
-		vcore.Allocatable = cpu.Allocatable
+	vcore = Supply{Capacity: s.ToVCores(cpu.Capacity), Allocatable: cmp.Or(s.VCores, cpu.Allocatable), Busy: s.ToVCores(cpu.Busy)}
+	if left, ok := Amount(unreserved).Get(); ok && left < cpu.Allocatable.Or(0) {
+		cpu.Allocatable = measure.Some(left)
+		vcore.Allocatable = s.ToVCores(cpu.Allocatable)
 	}
 	return cpu, vcore
 }

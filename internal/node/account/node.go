@@ -27,6 +27,23 @@ func (r Resource) String() string {
 // Amounts holds an amount of each Resource, in that resource's unit.
 type Amounts [numResources]measure.Opt[float64]
 
+// Add adds what is known of other.
+func (a *Amounts) Add(other *Amounts) {
+	for r, amount := range other {
+		if v, ok := amount.Get(); ok {
+			a[r] = measure.Some(a[r].Or(0) + v)
+		}
+	}
+}
+
+// AnyAboveZero reports whether there is some of any resource.
+func (a *Amounts) AnyAboveZero() bool {
+	return slices.ContainsFunc(a[:], func(amount measure.Opt[float64]) bool { return amount.Or(0) > 0 })
+}
+
+// Flags holds a truth about each Resource.
+type Flags [numResources]bool
+
 // Amount converts a typed reading to an element of Amounts.
 func Amount[T ~int | ~uint64 | ~float64](reading measure.Opt[T]) measure.Opt[float64] {
 	if v, ok := reading.Get(); ok {
@@ -56,7 +73,8 @@ type Ledger struct {
 }
 
 type partition struct {
-	containers      int
+	users           int // entries whose use should be known
+	counts          [numResources]Count
 	used, allocated [numResources]sum
 }
 
@@ -86,17 +104,36 @@ func NewLedger(home string) *Ledger {
 	return &Ledger{home: home, partitions: map[string]*partition{home: {}}}
 }
 
-// Add counts one container.
-func (l *Ledger) Add(partitionName string, used, allocated *Amounts) {
-	p := l.partitions[partitionName]
+// Entry is one workload's part in the sums.
+type Entry struct {
+	Partition       string
+	Used, Allocated *Amounts
+	// Covered says that a grant which is unknown is in some other entry's.
+	Covered Flags
+	// Remainder marks what a pod or task has beside its containers. It is counted only if its grant is missing.
+	Remainder bool
+	// UsedElsewhere says that any use it has is in some other entry's.
+	UsedElsewhere bool
+}
+
+// Add counts one workload.
+func (l *Ledger) Add(e Entry) {
+	p := l.partitions[e.Partition]
 	if p == nil {
 		p = &partition{}
-		l.partitions[partitionName] = p
+		l.partitions[e.Partition] = p
 	}
-	p.containers++
+	if !e.UsedElsewhere {
+		p.users++
+	}
 	for r := range numResources {
-		p.used[r].add(used[r])
-		p.allocated[r].add(allocated[r])
+		p.used[r].add(e.Used[r])
+		p.allocated[r].add(e.Allocated[r])
+		if !e.Allocated[r].Known() && !e.Covered[r] {
+			p.counts[r].GrantUnknown++
+		} else if !e.Remainder {
+			p.counts[r].GrantKnown++
+		}
 	}
 }
 
@@ -140,15 +177,15 @@ func (l *Ledger) addSums(row *Row, supply Supply) {
 	// Where the host has none of a resource, an unknown grant of it is no news.
 	if capacity, ok := supply.Capacity.Get(); !ok || capacity > 0 || granted.known > 0 {
 		// Known grants of nothing, such as sandboxes', say nothing of the rest.
-		if granted.total > 0 || granted.known == p.containers {
+		if granted.total > 0 || p.counts[row.Resource].GrantUnknown == 0 {
 			row.Allocated = measure.Some(granted.total)
 		}
-		row.Containers = measure.Some(Count{granted.known, p.containers - granted.known})
+		row.Containers = measure.Some(p.counts[row.Resource])
 	}
 	if supply.Unattributed {
 		return
 	}
-	row.Used = p.used[row.Resource].of(p.containers)
+	row.Used = p.used[row.Resource].of(p.users)
 	if used, ok := row.Used.Get(); ok && !supply.Partial {
 		row.Utilization = measure.Share(used, supply.Capacity.Or(0))
 	}
@@ -165,7 +202,7 @@ func (l *Ledger) usedByAll(r Resource) measure.Opt[float64] {
 	for _, p := range l.partitions {
 		all.total += p.used[r].total
 		all.known += p.used[r].known
-		containers += p.containers
+		containers += p.users
 	}
 	return all.of(containers)
 }

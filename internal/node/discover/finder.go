@@ -1,4 +1,4 @@
-// Package discover picks one level of the cgroup tree for each container.
+// Package discover picks one level of the cgroup tree for each container, and finds who holds its grant.
 package discover
 
 import (
@@ -10,13 +10,25 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform/all"
 )
 
-// Container is a container and the groups to read for it. It stays the same
-// value for as long as its cgroup's path exists.
-type Container struct {
+// Found is a container, or one of a holder's own cgroups, with the groups to read
+// for it. It stays the same value for as long as its cgroup's path exists.
+type Found struct {
 	platform.Identity
 	Platform *platform.Platform
 	Scope    cgroup.Scope
+	// HeldBy is the index of its holder in [Finder.Holders], or NoHolder.
+	HeldBy int
+	// Guest marks another scheduler's container that lies in the holder's cgroup, and so within its grant.
+	Guest bool
+	// Inside says that the holder's own cgroups include its use.
+	Inside bool
+
+	within *Found // the outermost holder's cgroup above it
+	annex  bool   // it is a holder's, but outside that one's own cgroup
 }
+
+// NoHolder is the holder of a container that holds its own grant.
+const NoHolder = -1
 
 // Finder picks the containers out of a cgroup tree. No container that it gives
 // lies inside another, and no two have the same id, so their use adds up.
@@ -26,10 +38,18 @@ type Finder struct {
 	reader    *cgroup.Reader
 	version   uint64
 
-	matches    map[*cgroup.Group]*Container // nil for a group that matches no rule
-	containers []*Container
-	byPath     map[string]*Container
-	strays     []*cgroup.Group
+	matches map[*cgroup.Group]match
+	found   []*Found
+	holders []Holder
+	pools   []Pool
+	byPath  map[string]*Found
+	strays  []*cgroup.Group
+}
+
+// Pool is the cgroup that holds all of a platform's containers.
+type Pool struct {
+	Platform *platform.Platform
+	Group    *cgroup.Group
 }
 
 // NewFinder returns a Finder that has found nothing yet.
@@ -37,29 +57,37 @@ func NewFinder(tree *cgroup.Tree, reader *cgroup.Reader, platforms *all.Platform
 	return &Finder{platforms: platforms, tree: tree, reader: reader}
 }
 
-// Update follows the tree's last Refresh, and reports whether the containers may have changed.
+// Update follows the tree's last Refresh, and reports whether what was found may have changed.
 func (f *Finder) Update() (changed bool) {
 	if f.version == f.tree.Version() {
 		return false
 	}
 	f.version = f.tree.Version()
-	s := search{platforms: f.platforms, before: f.matches, matches: make(map[*cgroup.Group]*Container, len(f.matches))}
+	s := search{platforms: f.platforms, before: f.matches, matches: make(map[*cgroup.Group]match, len(f.matches))}
 	s.below(f.tree.Root())
-	f.matches, f.strays = s.matches, s.strays
-	f.containers = f.distinct(s.found)
+	f.matches, f.strays, f.pools = s.matches, s.strays, s.pools
+	s.claimAnnexes()
+	f.found, f.holders = f.gather(f.distinct(s.found))
 	return true
 }
 
-// Containers returns the containers in a stable order.
-func (f *Finder) Containers() []*Container { return f.containers }
+// Found returns the containers and the holders' own cgroups, in a stable order.
+func (f *Finder) Found() []*Found { return f.found }
 
-// Strays returns the groups that match no rule, and neither hold nor lie in a container. Children precede their parent.
+// Holders returns the pods and tasks that have a cgroup or a container.
+func (f *Finder) Holders() []Holder { return f.holders }
+
+// Pools returns the pools that are this host's, and not some container's.
+func (f *Finder) Pools() []Pool { return f.pools }
+
+// Strays returns the groups that match no rule, and neither hold nor lie in anything found. Children precede their parent.
 func (f *Finder) Strays() []*cgroup.Group { return f.strays }
 
-// At returns the container at or above a cgroup path, or nil.
-func (f *Finder) At(path string) *Container {
+// At returns the container at or above a cgroup path, or the holder's cgroup at it, or nil.
+func (f *Finder) At(path string) *Found {
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		if c := f.byPath[path[:end]]; c != nil {
+		// What is further below a holder may be a container that is too new to have been found.
+		if c := f.byPath[path[:end]]; c != nil && (!c.IsHolder || end == len(path)) {
 			return c
 		}
 	}
@@ -67,10 +95,13 @@ func (f *Finder) At(path string) *Container {
 }
 
 // distinct settles ids that occur at more than one path, and indexes the result.
-func (f *Finder) distinct(found []*Container) []*Container {
-	f.byPath = make(map[string]*Container, len(found))
-	owners := make(map[string]*Container, len(found))
+func (f *Finder) distinct(found []*Found) []*Found {
+	f.byPath = make(map[string]*Found, len(found))
+	owners := make(map[string]*Found, len(found))
 	for _, c := range found {
+		if c.IsHolder {
+			continue
+		}
 		switch namesake := owners[c.ID]; {
 		case namesake == nil:
 			owners[c.ID] = c
@@ -89,9 +120,11 @@ func (f *Finder) distinct(found []*Container) []*Container {
 		}
 	}
 	for _, c := range found {
-		f.byPath[c.Scope.Group.Path] = owners[c.ID]
+		if !c.IsHolder {
+			f.byPath[c.Scope.Group.Path] = owners[c.ID]
+		}
 	}
-	return slices.DeleteFunc(found, func(c *Container) bool { return owners[c.ID] != c })
+	return slices.DeleteFunc(found, func(c *Found) bool { return !c.IsHolder && owners[c.ID] != c })
 }
 
 // isLivelier reports whether a container's processes are more likely in a than in b.
@@ -102,65 +135,4 @@ func (f *Finder) isLivelier(a, b *cgroup.Group) bool {
 	return f.reader.CPUTime(a).Or(-1) > f.reader.CPUTime(b).Or(-1)
 }
 
-func (f *Finder) wasGiven(c *Container) bool { return slices.Contains(f.containers, c) }
-
-// search is one pass over the tree.
-type search struct {
-	platforms       *all.Platforms
-	before, matches map[*cgroup.Group]*Container
-	found           []*Container
-	strays          []*cgroup.Group
-}
-
-func (s *search) below(parent *cgroup.Group) {
-	for _, g := range parent.Children {
-		s.visit(g)
-	}
-}
-
-func (s *search) visit(g *cgroup.Group) {
-	c := s.match(g)
-	found, strays := len(s.found), len(s.strays)
-	s.below(g)
-	inner := s.found[found:]
-	switch {
-	case c != nil && !c.yieldsTo(inner):
-		c.Scope = c.scopeOf(g)
-		// A service may yet start containers, and a Slurm job starts steps.
-		g.Settled = !c.Platform.ReusesIDs
-		s.found, s.strays = append(s.found[:found], c), s.strays[:strays]
-	case c != nil:
-		// The services of a Kubernetes node in a container are not this host's.
-		rest := slices.DeleteFunc(inner, func(in *Container) bool { return in.Platform.IsService })
-		s.found, s.strays = s.found[:found+len(rest)], s.strays[:strays]
-	case len(inner) == 0 && !s.platforms.IsMonitor(g.Name):
-		s.strays = append(s.strays, g)
-	}
-}
-
-func (s *search) match(g *cgroup.Group) *Container {
-	c, seen := s.before[g]
-	if !seen {
-		if id, p := s.platforms.Match(g.Path); p != nil {
-			c = &Container{Identity: id, Platform: p, Scope: cgroup.Scope{Group: g}}
-		}
-	}
-	s.matches[g] = c
-	return c
-}
-
-func (c *Container) scopeOf(g *cgroup.Group) cgroup.Scope {
-	scope := cgroup.Scope{Group: g}
-	// crun keeps the processes, and sometimes the limits, one level down.
-	if len(g.Children) == 1 || c.Scope.Payload != nil || c.Platform.UsesCrun {
-		scope.Payload = g.Child("container")
-	}
-	if c.Platform.CpusetOf != nil {
-		scope.Cpuset = c.Platform.CpusetOf(g)
-	}
-	return scope
-}
-
-func (c *Container) yieldsTo(inner []*Container) bool {
-	return c.Platform.Yields != nil && slices.ContainsFunc(inner, func(in *Container) bool { return c.Platform.Yields(&c.Identity, &in.Identity) })
-}
+func (f *Finder) wasGiven(c *Found) bool { return slices.Contains(f.found, c) }

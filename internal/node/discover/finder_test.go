@@ -96,7 +96,7 @@ var paths = map[string]string{
 
 func TestMatch(t *testing.T) {
 	for path, want := range paths {
-		if id, _ := allRules.Match(expand(path)); describe(id) != expand(want) {
+		if id, _ := allRules.Match(platform.PlaceOf(expand(path))); describe(id) != expand(want) {
 			t.Errorf("%s: got %q, want %q", path, describe(id), want)
 		}
 	}
@@ -107,7 +107,7 @@ func FuzzMatch(f *testing.F) {
 		f.Add(expand(path))
 	}
 	f.Fuzz(func(t *testing.T, path string) {
-		id, p := allRules.Match(path)
+		id, p := allRules.Match(platform.PlaceOf(path))
 		ok := p != nil
 		if ok != (id.ID != "") || ok != (id.Runtime != "") || !utf8.ValidString(id.ID) || !utf8.ValidString(id.Path) || !utf8.ValidString(id.PodUID) {
 			t.Errorf("%q gave %+v, %v", path, id, ok)
@@ -139,7 +139,7 @@ func (h host) add(groups ...string) (found []string) {
 	h.tree.Refresh()
 	h.reader.Begin(cgroup.Host{})
 	h.Update()
-	for _, c := range h.Containers() {
+	for _, c := range h.containers() {
 		found = append(found, c.ID+" at "+c.Path)
 	}
 	return found
@@ -201,9 +201,9 @@ func TestRandomTreesNeverCountTwice(t *testing.T) {
 				path += "/" + names[rng.IntN(len(names))]
 			}
 			found := h.add(path)
-			for i, a := range h.Containers() {
+			for i, a := range h.containers() {
 				total++
-				if slices.ContainsFunc(h.Containers()[i+1:], func(b *Container) bool {
+				if slices.ContainsFunc(h.containers()[i+1:], func(b *Found) bool {
 					return a.ID == b.ID || strings.HasPrefix(a.Path, b.Path+"/") || strings.HasPrefix(b.Path, a.Path+"/")
 				}) {
 					t.Fatalf("containers overlap:\n%s", strings.Join(found, "\n"))
@@ -213,5 +213,42 @@ func TestRandomTreesNeverCountTwice(t *testing.T) {
 	}
 	if total == 0 {
 		t.Error("no tree held a container")
+	}
+}
+
+func (h host) containers() []*Found {
+	return slices.DeleteFunc(slices.Clone(h.Found()), func(c *Found) bool { return c.IsHolder })
+}
+
+func TestWhoHoldsEachGrant(t *testing.T) {
+	for name, c := range map[string]struct{ groups, want []string }{
+		"a pod with no container": {[]string{"/kubepods/pod1"}, []string{"pod1 has /kubepods/pod1"}},
+		"a pod with no cgroup":    {[]string{"/c.service/kubepods-pod1.slice:cri-containerd:<A>"}, []string{"pod1 holds <A>"}},
+		"guests": {
+			[]string{"/kubepods/pod1/<A>", "/kubepods/pod1/docker/<B>", "/kubepods/pod1/kubepods/pod2/<C>"},
+			[]string{"pod1 holds <A> inside", "pod1 holds guest <B> inside", "pod1 holds guest <C> inside", "pod1 has /kubepods/pod1"},
+		},
+		"Kata's overhead":            {[]string{"/kata_overhead/<A>", "/kubepods/pod1/kata_<A>"}, []string{"pod1 has /kata_overhead/<A>", "pod1 has /kubepods/pod1"}},
+		"Kata outside a pod":         {[]string{"/kata_overhead/<A>", "/kubepods/pod1/kata_<B>"}, []string{"<A> holds its own", "pod1 has /kubepods/pod1"}},
+		"a pod at two paths":         {[]string{"/docker/<A>/kubepods/pod1/<B>", "/kubepods/pod1/<B>"}, []string{"pod1 holds <B> inside", "pod1 has /kubepods/pod1"}},
+		"a pod that a pattern takes": {[]string{"/sge/kubepods/pod1/<A>", "/sge/job-7/kubepods/pod2"}, []string{"7 holds its own", "pod1 holds <A> inside", "pod1 has /sge/kubepods/pod1"}},
+		"an ECS task":                {[]string{"/ecs/prod/<HASH>/<A>"}, []string{"<HASH> holds <A> inside", "<HASH> has /ecs/prod/<HASH>"}},
+	} {
+		h := newHost(t)
+		h.add(c.groups...)
+		var got []string
+		for _, f := range h.Found() {
+			switch {
+			case f.HeldBy == NoHolder:
+				got = append(got, f.ID+" holds its own")
+			case f.IsHolder:
+				got = append(got, h.Holders()[f.HeldBy].ID+" has "+f.Path)
+			default:
+				got = append(got, h.Holders()[f.HeldBy].ID+" holds "+map[bool]string{true: "guest "}[f.Guest]+f.ID+map[bool]string{true: " inside"}[f.Inside])
+			}
+		}
+		if diff := cmp.Diff(strings.Split(expand(strings.Join(c.want, "\n")), "\n"), got); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
 	}
 }

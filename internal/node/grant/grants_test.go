@@ -45,7 +45,8 @@ func grantsOf(gpus []grant.GPU, members ...member) (grants []Grants) {
 		claim.Holder = pods[m.pod]
 		claims = append(claims, claim)
 	}
-	for _, a := range new(grant.Divider).Divide(len(pods)-1, claims, gpus) {
+	for _, share := range new(grant.Divider).Divide(len(pods)-1, claims, gpus) {
+		a := share.Amounts
 		g := Grants{VCores: a[account.VCore], GPUs: a[account.GPU]}
 		if cpus, ok := a[account.CPU].Get(); ok {
 			g.CPU = pt.CPUs(cpus)
@@ -80,6 +81,11 @@ func TestGrantOfOneContainer(t *testing.T) {
 		{"docker limits", member{runtime: docker, cgroup: platform.Cgroup{Own: limits}, facts: platform.Facts{Granted: platform.Limits{Memory: pt.MiB(32)}}}, Grants{CPU: pt.CPUs(0.5), Memory: pt.MiB(128)}},
 		{"docker reservation alone", member{runtime: docker, facts: platform.Facts{Granted: platform.Limits{Memory: pt.MiB(32)}}}, Grants{Memory: pt.MiB(32)}},
 		{"docker weight, cpuset and slice", member{runtime: docker, cgroup: platform.Cgroup{Weight: pt.Raw(100), CPUSet: pt.CPUs(3), Parent: limits}}, Grants{}},
+		{"a cpuset partition", member{runtime: docker, cgroup: platform.Cgroup{CPUSet: pt.CPUs(3), Exclusive: true}}, Grants{CPU: pt.CPUs(3)}},
+		{"nomad's shared cores", member{runtime: "nomad", cgroup: platform.Cgroup{CPUSet: pt.CPUs(3), CPUSetPath: "/nomad/share"}}, Grants{}},
+		{"nomad's own cores", member{runtime: "nomad", cgroup: platform.Cgroup{CPUSet: pt.CPUs(1), CPUSetPath: "/nomad/reserve/a.b"}}, Grants{CPU: pt.CPUs(1)}},
+		{"exclusive CPUs, new runc", member{runtime: k8s, qos: "Guaranteed", cgroup: platform.Cgroup{CPUSet: pt.CPUs(2), Weight: pt.Raw(174)}}, Grants{CPU: pt.CPUs(2)}},
+		{"the shared pool, with quotas off", member{runtime: k8s, qos: "Guaranteed", cgroup: platform.Cgroup{CPUSet: pt.CPUs(2), Weight: pt.Raw(20)}}, Grants{}},
 		{"nomad", member{runtime: "nomad", cgroup: platform.Cgroup{Shares: pt.Raw(1024), Own: limits}}, Grants{}},
 
 		{"sandbox", member{runtime: k8s, qos: "Guaranteed", pod: "p", cgroup: platform.Cgroup{Parent: limits}, facts: platform.Facts{Names: platform.Names{Sandbox: true}}},
@@ -222,5 +228,5 @@ func TestASteadyDivisionAllocatesNothing(t *testing.T) {
 	var d grant.Divider
 	gpus := []grant.GPU{{UUID: "GPU-1"}}
 	pt.Check(t, "allocations", testing.AllocsPerRun(20, func() { d.Divide(500, members, gpus) }), 0)
-	pt.Check(t, "grant", d.Divide(500, members, gpus)[0], account.Amounts{account.CPU: pt.Count(0.5), account.GPU: pt.Count(0.001)})
+	pt.Check(t, "grant", d.Divide(500, members, gpus)[0].Amounts, account.Amounts{account.CPU: pt.Count(0.5), account.GPU: pt.Count(0.001)})
 }

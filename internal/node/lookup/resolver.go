@@ -1,26 +1,35 @@
 // Package lookup schedules the asking of sources, so that a sample never waits long for one.
 //
 // Each source runs on a goroutine of its own and is asked only about
-// containers it has not yet described. A sample reads the cached answers.
+// containers it has not yet described, or whose answers are due for renewal. A sample reads the cached answers.
 package lookup
 
 import (
 	"context"
-	"reflect"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-// Container is one container in one sample.
+// Container is one container or holder in one sample.
 type Container struct {
 	Identity *platform.Identity
 	Platform *platform.Platform
 	// Incarnation changes when the cgroup is made again under the same path.
 	Incarnation uint64
+	Cgroup      *platform.Cgroup
+	Occupancy   cgroup.Occupancy
+}
+
+// key is a container's path. A holder keeps its id while its cgroups come and go.
+func (c *Container) key() string {
+	if c.Identity.IsHolder {
+		return c.Identity.ID
+	}
+	return c.Identity.Path
 }
 
 // Description is what the sources have said of a container. What it points to is never nil and never modified.
@@ -52,24 +61,8 @@ type Resolver struct {
 	descriptions []Description
 }
 
-// entry is what is known about one container, keyed by its cgroup's path.
-type entry struct {
-	identity    platform.Identity
-	incarnation uint64
-	platform    *platform.Platform
-	queries     []*query // in order of precedence
-	merged      *platform.Facts
-	names       *platform.Names
-
-	lastScrape uint64
-	holdUntil  time.Duration // zero once the container has been reported
-	// old is true for a container that was there at the first scrape. A source
-	// that does not know it is not about to.
-	old bool
-}
-
-// New starts a Resolver, which must be closed. Nothing is read or contacted
-// until a container that a source could know is described.
+// New starts a Resolver, which must be closed. Unless a source lists what it
+// holds, it is not asked until a container that it could know is described.
 func New(sources []platform.Source, nameTimeout time.Duration) *Resolver {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Resolver{
@@ -113,9 +106,8 @@ func (r *Resolver) Close(ctx context.Context) {
 func (r *Resolver) Describe(ctx context.Context, containers []Container) []Description {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.track(containers) {
-		r.awaitAnswers(ctx)
-	}
+	r.track(containers)
+	r.awaitAnswers(ctx)
 	now := r.now()
 	clear(r.descriptions)
 	r.descriptions = r.descriptions[:0]
@@ -150,58 +142,6 @@ func (r *Resolver) Statuses() []health.Status {
 // now is monotonic time since the start.
 func (r *Resolver) now() time.Duration { return time.Since(r.started) }
 
-// track makes the entries match containers, and reports whether any needs a look-up.
-func (r *Resolver) track(containers []Container) (asked bool) {
-	r.scrape++
-	clear(r.current)
-	r.current = r.current[:0]
-	for i := range containers {
-		c := &containers[i]
-		e := r.entries[c.Identity.Path]
-		if e == nil {
-			e = r.newEntry(c)
-			r.entries[c.Identity.Path] = e
-		}
-		// A requeued job or restarted container keeps its names until it has new ones.
-		if e.lastScrape == 0 || e.incarnation != c.Incarnation {
-			e.incarnation = c.Incarnation
-			for _, q := range e.queries {
-				q.askNow()
-				asked = true
-			}
-		}
-		e.lastScrape = r.scrape
-		r.current = append(r.current, e)
-	}
-	if len(r.entries) > len(containers) {
-		r.forgetEnded()
-	}
-	return asked
-}
-
-func (r *Resolver) newEntry(c *Container) *entry {
-	e := &entry{identity: *c.Identity, platform: c.Platform, holdUntil: r.now() + r.hold, old: r.scrape == 1}
-	for _, w := range r.workers {
-		if w.Covers(c.Identity) {
-			e.queries = append(e.queries, &query{worker: w, entry: e})
-		}
-	}
-	e.merged = &platform.Facts{Names: c.Platform.NamesIn(c.Identity)}
-	e.names = &e.merged.Names
-	return e
-}
-
-func (r *Resolver) forgetEnded() {
-	for path, e := range r.entries {
-		if e.lastScrape != r.scrape {
-			delete(r.entries, path)
-			for _, q := range e.queries {
-				q.worker.drop(q)
-			}
-		}
-	}
-}
-
 // awaitAnswers unlocks until no worker is worth waiting for.
 func (r *Resolver) awaitAnswers(ctx context.Context) {
 	begun := r.now()
@@ -223,29 +163,57 @@ func (r *Resolver) awaitAnswers(ctx context.Context) {
 	}
 }
 
-// held reports whether a source may be about to add to the container's names.
-func (e *entry) held(now time.Duration) bool {
-	return now < e.holdUntil && slices.ContainsFunc(e.queries, func(q *query) bool {
-		if q.worker.GrantsOnly || q.worker.down(now) {
-			return false
+// Unseen returns, with their answers, the containers and holders that a scheduler holds and that the last Describe
+// was not given. What a failing source last said of them is not believed, since nothing else would show their end.
+func (r *Resolver) Unseen() (unseen []platform.Subject) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, w := range r.workers {
+		if !w.down(r.now()) {
+			unseen = append(unseen, w.unasked...)
 		}
-		return q.awaited || !e.old && q.answer != nil && q.answer.Progress == platform.Imminent
-	})
+	}
+	return unseen
 }
 
-// merge combines the sources' answers. Names that no source gives any more are kept.
-func (e *entry) merge() {
-	merged := new(platform.Facts)
-	for _, q := range e.queries {
-		if q.answer != nil {
-			merged.Fill(q.answer)
+// track makes the entries match containers.
+func (r *Resolver) track(containers []Container) {
+	r.scrape++
+	clear(r.current)
+	r.current = r.current[:0]
+	now := r.now()
+	for i := range containers {
+		c := &containers[i]
+		e := r.entries[c.key()]
+		if e == nil {
+			e = r.newEntry(c)
+			r.entries[c.key()] = e
 		}
+		if len(e.queries) > 0 {
+			e.observe(c, now)
+		}
+		// A requeued job or restarted container keeps its names until it has new ones.
+		if e.lastScrape == 0 || e.incarnation != c.Incarnation {
+			e.incarnation = c.Incarnation
+			for _, q := range e.queries {
+				q.askNow()
+			}
+		}
+		e.lastScrape = r.scrape
+		r.current = append(r.current, e)
 	}
-	merged.Names.Fill(e.names)
-	if e.platform.IsSandbox != nil {
-		merged.Sandbox = e.platform.IsSandbox(&e.identity, &merged.Names)
+	if len(r.entries) > len(containers) {
+		r.forgetEnded()
 	}
-	if e.merged = merged; !reflect.DeepEqual(&merged.Names, e.names) {
-		e.names = &merged.Names
+}
+
+func (r *Resolver) forgetEnded() {
+	for key, e := range r.entries {
+		if e.lastScrape != r.scrape {
+			delete(r.entries, key)
+			for _, q := range e.queries {
+				q.worker.drop(q)
+			}
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 	pt "github.com/otel-headroom/headroom/internal/testkit/platformtest"
@@ -367,4 +368,67 @@ func BenchmarkDescribe5000(b *testing.B) {
 	for b.Loop() {
 		r.Describe(b.Context(), containers)
 	}
+}
+
+func TestFailureIsForgottenWhenTheLastContainerEndsDuringTheCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{delay: time.Second, err: errors.New("refused")}
+		r := startFor(t, f.source())
+		expect(t, r, "a", 100*time.Millisecond, "held")
+		expect(t, r, "", 0, "")
+		time.Sleep(time.Minute)
+		pt.Check(t, "calls", f.calls(), 1)
+		pt.Must(t, r.Statuses()[0].Err)
+	})
+}
+
+func TestASourceIsAskedAgainOnlyWhileItDisagreesWithTheProcesses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{answers: map[string]*platform.Facts{"a": {Standing: platform.Held}}}
+		s := f.source()
+		s.Judges = true
+		r, containers := startFor(t, s), dockerContainers("a")
+		callsIn := func(d time.Duration) (calls int, last platform.Standing) {
+			before := f.calls()
+			for range d / time.Second {
+				last = r.Describe(t.Context(), containers)[0].Facts.Standing
+				time.Sleep(time.Second)
+			}
+			return f.calls() - before, last
+		}
+		calls, _ := callsIn(time.Hour)
+		pt.Check(t, "calls while it runs", calls, 1)
+		containers[0].Occupancy = cgroup.Vacant
+		calls, _ = callsIn(10 * time.Minute)
+		pt.Check(t, "calls while it is held with no process", calls, 23) // at 0, 4, 12 and 28 s, then every 30 s
+		f.set(func() { f.answers["a"] = &platform.Facts{Standing: platform.Released} })
+		_, last := callsIn(31 * time.Second)
+		pt.Check(t, "standing", last, platform.Released)
+		calls, _ = callsIn(time.Hour)
+		pt.Check(t, "calls once it is over", calls, 0)
+	})
+}
+
+func TestWhatOnlyASchedulerKnowsOfIsDroppedWhileThatFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var down atomic.Bool
+		s := (&fake{}).source()
+		s.Refresh, s.List = 30*time.Second, func(context.Context, []platform.Subject) ([]platform.Subject, error) {
+			if down.Load() {
+				return nil, errors.New("refused")
+			}
+			return []platform.Subject{{Identity: platform.Identity{ID: "a"}, Answer: pt.Named("web")}}, nil
+		}
+		r := startFor(t, s)
+		for _, step := range []struct {
+			down   bool
+			unseen int
+		}{{false, 1}, {true, 0}, {false, 1}} {
+			down.Store(step.down)
+			time.Sleep(2 * time.Minute)
+			pt.Check(t, "unseen", len(r.Unseen()), step.unseen)
+		}
+		expect(t, r, "a", 0, "web")
+		pt.Check(t, "unseen, once it has a cgroup", len(r.Unseen()), 0)
+	})
 }

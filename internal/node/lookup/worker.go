@@ -3,7 +3,9 @@ package lookup
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
@@ -21,6 +23,8 @@ const (
 	imminentRetry = 250 * time.Millisecond
 	missRetry     = 4 * time.Second
 	maxRetry      = 256 * time.Second
+	// listRetry starts the back-off from a change on the host to the source's usual Refresh.
+	listRetry = 4 * time.Second
 	// Back-off for a whole source that fails.
 	failureRetry    = time.Second
 	maxFailureRetry = 64 * time.Second
@@ -35,6 +39,9 @@ type worker struct {
 
 	pending map[*query]struct{}
 	awaited int // how many pending queries are awaited
+	// listing is always pending for a source that lists what it holds, and unasked is what that added to the subjects.
+	listing *query
+	unasked []platform.Subject
 	// slow is set when the source outlasts a scrape's patience, until it next answers promptly.
 	slow      bool
 	err       error
@@ -44,54 +51,41 @@ type worker struct {
 	stuckAt time.Duration
 }
 
-// query is one source's dealings with one container.
-type query struct {
-	worker *worker
-	entry  *entry
-	answer *platform.Facts // the best so far
-
-	awaited bool // asked for, and not yet tried
-	again   bool // asked for since the current round began
-	misses  int
-	due     time.Duration
-}
-
 func newWorker(s platform.Source) *worker {
-	return &worker{Source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}, stuckAt: never}
-}
-
-func (q *query) askNow() {
-	q.worker.pending[q] = struct{}{}
-	q.again, q.misses, q.due = true, 0, 0
-	q.setAwaited(true)
-	signal(q.worker.wake)
-}
-
-func (q *query) subject() platform.Subject {
-	s := platform.Subject{Identity: q.entry.identity}
-	for _, other := range q.entry.queries {
-		if q.worker.Joins && other != q && other.answer != nil {
-			s.Known.Fill(&other.answer.Names)
-		}
+	w := &worker{Source: s, wake: make(chan struct{}, 1), pending: map[*query]struct{}{}, stuckAt: never}
+	if s.List != nil {
+		w.listing = &query{worker: w}
+		w.listAgain()
 	}
-	return s
+	return w
 }
 
-func (q *query) setAwaited(awaited bool) {
-	switch {
-	case awaited && !q.awaited:
-		q.worker.awaited++
-	case q.awaited && !awaited:
-		q.worker.awaited--
+// listAgain follows a change on the host, which the scheduler's list may show now or in some seconds.
+func (w *worker) listAgain() {
+	if w.listing != nil {
+		w.listing.askNow()
 	}
-	q.awaited = awaited
+}
+
+// takeUnasked returns what the last listing said of a container or holder that has now been found, or nil.
+func (w *worker) takeUnasked(id string) (answer *platform.Facts) {
+	if i := platform.IndexOfID(w.unasked, id); i >= 0 {
+		answer = w.unasked[i].Answer
+		w.unasked = slices.Delete(w.unasked, i, i+1)
+	}
+	return answer
 }
 
 func (w *worker) drop(q *query) {
 	q.setAwaited(false)
 	delete(w.pending, q)
+	w.listAgain()
+	w.forgetFailureIfIdle()
+}
+
+// forgetFailureIfIdle is needed because, with nothing left to ask, nothing would show that the source has recovered.
+func (w *worker) forgetFailureIfIdle() {
 	if len(w.pending) == 0 {
-		// With nothing left to ask, nothing else would show that it has recovered.
 		w.err, w.failures, w.notBefore = nil, 0, 0
 	}
 }
@@ -124,115 +118,134 @@ func (w *worker) worthWaiting(begun, now time.Duration) time.Duration {
 	return max(left, 0)
 }
 
+// round is one call of a source.
+type round struct {
+	begun    time.Duration
+	queries  []*query // the listing's comes last, and has no subject
+	subjects []platform.Subject
+	unasked  []platform.Subject
+	err      error
+}
+
 func (r *Resolver) work(ctx context.Context, w *worker) {
 	for ctx.Err() == nil {
 		r.mu.Lock()
-		begun := r.now()
-		round, next := w.dueQueries(begun)
-		subjects := make([]platform.Subject, len(round))
-		for i, q := range round {
-			q.again = false
-			subjects[i] = q.subject()
-			w.stuckAt = begun + 2*r.timeout
+		call, next := w.nextRound(r.now())
+		if len(call.queries) > 0 {
+			w.stuckAt = call.begun + 2*r.timeout
 		}
 		r.mu.Unlock()
 
-		if len(round) == 0 {
+		if len(call.queries) == 0 {
 			select {
 			case <-w.wake:
-			case <-time.After(next - begun):
+			case <-time.After(next - call.begun):
 			case <-ctx.Done():
 			}
 			continue
 		}
 
-		roundCtx, cancel := context.WithTimeout(ctx, r.timeout)
-		err := w.Ask(roundCtx, subjects)
+		callCtx, cancel := context.WithTimeout(ctx, r.timeout)
+		call.unasked, call.err = w.Call(callCtx, call.subjects)
 		cancel()
 
 		r.mu.Lock()
-		w.finish(round, subjects, err, begun, r.now())
+		w.finish(call, r.now())
 		r.mu.Unlock()
 		signal(r.answered)
 	}
 }
 
-// dueQueries returns the next round, or if that is empty, when there will be one.
-func (w *worker) dueQueries(now time.Duration) (round []*query, next time.Duration) {
-	next = never
+// nextRound returns the next round, or if that is empty, when there will be one.
+func (w *worker) nextRound(now time.Duration) (call round, next time.Duration) {
+	call.begun, next = now, never
 	for q := range w.pending {
 		if due := max(q.due, w.notBefore); due > now {
 			next = min(next, due)
-		} else if round = append(round, q); len(round) == w.Batch {
+		} else if call.queries = append(call.queries, q); len(call.queries) == w.Batch {
 			break
 		}
 	}
-	return round, next
+	if len(call.queries) > 0 && (w.Together || w.listing != nil) {
+		call.queries = slices.DeleteFunc(slices.Collect(maps.Keys(w.pending)), func(q *query) bool { return q == w.listing })
+		if w.listing != nil {
+			call.queries = append(call.queries, w.listing)
+		}
+	}
+	for _, q := range call.queries {
+		if q.again = false; q != w.listing {
+			call.subjects = append(call.subjects, q.subject())
+		}
+	}
+	return call, next
 }
 
 // finish stores a round's answers and decides when to ask again.
-func (w *worker) finish(round []*query, subjects []platform.Subject, err error, begun, now time.Duration) {
-	w.err, w.slow, w.stuckAt = err, now-begun > w.patience(), never
+func (w *worker) finish(call round, now time.Duration) {
+	w.err, w.slow, w.stuckAt = call.err, now-call.begun > w.patience(), never
 	// One unreadable file, or one job, says nothing about the next.
-	failed := w.Remote && err != nil
-	for _, s := range subjects {
-		failed = failed && s.Answer == nil
-	}
+	failed := w.Remote && call.err != nil && len(call.unasked) == 0 && !slices.ContainsFunc(call.subjects, func(s platform.Subject) bool { return s.Answer != nil })
 	if failed {
 		w.notBefore = now + backOff(failureRetry, w.failures, maxFailureRetry)
 		w.failures++
 	} else {
 		w.failures = 0
+		w.keepUnasked(call.unasked)
 	}
+	w.forgetFailureIfIdle() // its containers may have ended during the call
 
-	for i, q := range round {
+	for i, q := range call.queries {
 		if _, ok := w.pending[q]; !ok {
 			continue // the container has ended
 		}
-		answer := subjects[i].Answer
-		q.store(answer)
+		var answer *platform.Facts
+		if q != w.listing {
+			answer = call.subjects[i].Answer
+			q.store(answer)
+		}
 		if q.again {
 			continue
 		}
 		q.setAwaited(false)
-		switch {
+		switch complete := answer != nil && answer.Progress == platform.Complete; {
 		case failed:
 			// The source's own back-off applies.
+		case q == w.listing:
+			q.due = now + backOff(listRetry, q.misses, w.Refresh)
+			q.misses++
+		case complete && w.Refresh > 0:
+			q.misses, q.due = 0, now+w.Refresh
+		case complete:
+			delete(w.pending, q)
+		case q.due > call.begun:
+			// It only came along with the others.
 		case answer == nil || answer.Progress == platform.Partial:
 			q.retry(missRetry, now)
-		case answer.Progress == platform.Imminent:
-			q.retry(imminentRetry, now)
-		case w.Refresh > 0:
-			q.misses, q.due = 0, (now + w.Refresh).Truncate(w.Refresh)
 		default:
-			delete(w.pending, q)
+			q.retry(imminentRetry, now)
 		}
 	}
 }
 
-// store keeps answer unless it is worse than the last, and passes new names on to sources that join on them.
-func (q *query) store(answer *platform.Facts) {
-	if answer == nil || answer.Progress != platform.Complete && q.answer != nil && q.answer.Progress == platform.Complete {
+// keepUnasked cleans what a listing added, and leaves out any that was found during the call.
+func (w *worker) keepUnasked(unasked []platform.Subject) {
+	if w.unasked = nil; len(unasked) == 0 {
 		return
 	}
-	q.answer = answer
-	e, before := q.entry, q.entry.names
-	e.merge()
-	if e.names == before {
-		return
-	}
-	for _, other := range e.queries {
-		if other != q && other.worker.Joins && (other.answer == nil || other.answer.Progress != platform.Complete || before.Sandbox != e.names.Sandbox) {
-			other.askNow()
+	seen := map[string]bool{}
+	for q := range w.pending {
+		if q != w.listing {
+			seen[q.entry.identity.ID] = true
 		}
 	}
-}
-
-// retry rounds the time down, so that containers that began at different times share a round.
-func (q *query) retry(first, now time.Duration) {
-	wait := backOff(first, q.misses, maxRetry)
-	q.misses++
-	q.due = (now + wait).Truncate(wait / 2)
+	for _, s := range unasked {
+		if !seen[s.ID] {
+			clean := new(platform.Facts)
+			clean.Fill(s.Answer)
+			seen[s.ID], s.Answer = true, clean
+			w.unasked = append(w.unasked, s)
+		}
+	}
 }
 
 func backOff(first time.Duration, attempts int, most time.Duration) time.Duration {

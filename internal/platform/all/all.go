@@ -3,7 +3,6 @@ package all
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -62,9 +61,11 @@ func New(host platform.Host, cfg Config) *Platforms {
 	}}
 	for _, p := range all.List {
 		for _, s := range p.Sources {
-			if s.Covers == nil {
-				s.Covers = func(id *platform.Identity) bool { return id.Runtime == p.Runtime }
+			covers := s.Covers
+			if covers == nil {
+				covers = func(id *platform.Identity) bool { return id.Runtime == p.Runtime }
 			}
+			s.Covers = func(id *platform.Identity) bool { return (s.Holders || !id.IsHolder) && covers(id) }
 			all.Sources = append(all.Sources, s)
 		}
 	}
@@ -74,33 +75,55 @@ func New(host platform.Host, cfg Config) *Platforms {
 
 var ownerDir = regexp.MustCompile(`/(?:user-(\d+)\.slice|uid_(\d+))/`)
 
-// Match tells what the cgroup at a path is, from that path alone. The platform is nil if it is nothing to read.
-func (all *Platforms) Match(cgroupPath string) (platform.Identity, *platform.Platform) {
-	place := platform.PlaceOf(cgroupPath)
+// Match tells which container the cgroup at a place is, from its path alone. The platform is nil if it is none.
+func (all *Platforms) Match(place platform.Place) (platform.Identity, *platform.Platform) {
 	for i := range all.List {
-		p := &all.List[i]
-		id, ok := p.Match(place)
-		if !ok {
-			continue
-		} else if id.ID == "" {
+		if id, ok := all.List[i].Match(place); ok && id.ID == "" {
 			break
+		} else if ok {
+			return completed(id, &all.List[i], place)
 		}
-		id.Runtime, id.Path = p.Runtime, cgroupPath
-		// A cgroup's name can be any bytes, and OTLP refuses a batch with one invalid string.
-		for _, text := range []*string{&id.ID, &id.Path, &id.Holder, &id.PodUID} {
-			*text = strings.ToValidUTF8(*text, "\uFFFD")
-		}
-		if m := ownerDir.FindStringSubmatch(cgroupPath); m != nil {
-			if uid, err := strconv.ParseUint(m[1]+m[2], 10, 32); err == nil {
-				id.OwnerUID = measure.Some(uint32(uid))
-			}
-		}
-		return id, p
 	}
 	return platform.Identity{}, nil
 }
 
+// MatchHolder is Match for the cgroup of a pod or task.
+func (all *Platforms) MatchHolder(place platform.Place) (platform.Identity, *platform.Platform) {
+	for i := range all.List {
+		if holders := all.List[i].Holders; holders != nil {
+			if id, ok := holders.Match(place); ok {
+				return completed(id, &all.List[i], place)
+			}
+		}
+	}
+	return platform.Identity{}, nil
+}
+
+func completed(id platform.Identity, p *platform.Platform, place platform.Place) (platform.Identity, *platform.Platform) {
+	id.Runtime, id.Path = p.Runtime, place.Path
+	// A cgroup's name can be any bytes, and OTLP refuses a batch with one invalid string.
+	for _, text := range []*string{&id.ID, &id.Path, &id.Holder, &id.PodUID} {
+		*text = strings.ToValidUTF8(*text, "\uFFFD")
+	}
+	if m := ownerDir.FindStringSubmatch(place.Path); m != nil && !id.IsHolder {
+		if uid, err := strconv.ParseUint(m[1]+m[2], 10, 32); err == nil {
+			id.OwnerUID = measure.Some(uint32(uid))
+		}
+	}
+	return id, p
+}
+
+// Find returns the first platform that passes a test, or nil.
+func (all *Platforms) Find(test func(*platform.Platform) bool) *platform.Platform {
+	for i := range all.List {
+		if test(&all.List[i]) {
+			return &all.List[i]
+		}
+	}
+	return nil
+}
+
 // IsMonitor recognises the groups in which any runtime keeps its own processes.
 func (all *Platforms) IsMonitor(name string) bool {
-	return slices.ContainsFunc(all.List, func(p platform.Platform) bool { return p.IsMonitor != nil && p.IsMonitor(name) })
+	return all.Find(func(p *platform.Platform) bool { return p.IsMonitor != nil && p.IsMonitor(name) }) != nil
 }

@@ -115,7 +115,8 @@ func TestHTTPSourcesThatMisbehave(t *testing.T) {
 				endpoint := fetch.Endpoint{URL: server.URL}
 				cfg := Config{Docker: docker.Config{Socket: socket}, Kubernetes: kubernetes.Config{Kubelet: endpoint}, NodeManager: endpoint}
 				subjects := pt.About(pt.HexID("a"))
-				pt.WantError(t, sourcesNamed(source.name, "", cfg)[source.index].Ask(ctx, subjects), fault.want)
+				_, err := sourcesNamed(source.name, "", cfg)[source.index].Call(ctx, subjects)
+				pt.WantError(t, err, fault.want)
 				pt.Check(t, "answer", subjects[0].Answer, nil)
 			})
 		}
@@ -132,7 +133,7 @@ func TestNameDoesNotWaitForAContainerThatTheEngineHasLocked(t *testing.T) {
 	platforms := New(platform.Host{Files: fetch.Root(t.TempDir())}, Config{Docker: docker.Config{Socket: socket}})
 	r := lookup.New(platforms.Sources, time.Hour)
 	defer r.Close(t.Context())
-	id, p := platforms.Match("/docker/" + pt.HexID("a"))
+	id, p := platforms.Match(platform.PlaceOf("/docker/" + pt.HexID("a")))
 	described := lookup.Description{Withheld: true}
 	for deadline := time.Now().Add(time.Minute); described.Withheld && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		described = r.Describe(t.Context(), []lookup.Container{{Identity: &id, Platform: p}})[0]

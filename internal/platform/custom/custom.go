@@ -9,7 +9,7 @@ import (
 
 // New returns the platform. A container's id is the submatch named "id", or else its path's last element.
 func New(patterns []*regexp.Regexp) platform.Platform {
-	return platform.Platform{Runtime: "custom", ReusesIDs: true, Match: func(p platform.Place) (platform.Identity, bool) {
+	return platform.Platform{Runtime: "custom", ReusesIDs: true, Persists: true, Match: func(p platform.Place) (platform.Identity, bool) {
 		for _, pattern := range patterns {
 			if m := pattern.FindStringSubmatch(p.Path); m != nil {
 				if i := pattern.SubexpIndex("id"); i >= 0 && m[i] != "" {

@@ -31,7 +31,7 @@ func New(host platform.Host, cfg Config, clients ...platform.Runtime) platform.P
 		},
 		Claim: platform.ClaimByLimits,
 		Sources: slices.Concat(
-			[]platform.Source{{Name: "docker_files", Remedy: platform.RepairFile, Covers: covers, Batch: 256, Ask: dockerFiles{host.Files, cfg.DataRoot, host.Labels}.ask}},
+			[]platform.Source{{Name: "docker_files", Remedy: platform.RepairFile, Covers: covers, Judges: true, Batch: 256, Ask: dockerFiles{host.Files, cfg.DataRoot, host.Labels}.ask}},
 			EngineSources(cfg.Socket, host.Labels, platform.Source{
 				Name: "docker", Covers: covers, Remedy: "check that Docker listens on docker.socket, and that the collector is in the socket's group",
 			})),

@@ -69,18 +69,26 @@ func (e engine) askGrants(ctx context.Context, subjects []platform.Subject) erro
 	found, firstErr := e.list(ctx, subjects)
 	for i, c := range found {
 		if c.State != "running" && c.State != "paused" {
-			subjects[i].Answer = &platform.Facts{Progress: platform.Imminent}
+			subjects[i].Answer = &platform.Facts{Standing: standing(false), Progress: platform.Imminent}
 			continue
 		}
 		details, err := fetch.GetJSON[struct{ HostConfig hostConfig }](ctx, e.api, "/containers/"+url.PathEscape(c.ID)+"/json")
 		if err == nil {
-			subjects[i].Answer = &platform.Facts{}
+			subjects[i].Answer = &platform.Facts{Standing: standing(true)}
 			details.HostConfig.complete(subjects[i].Answer)
 		} else if firstErr == nil && !errors.Is(err, fetch.ErrNotFound) {
 			firstErr = err
 		}
 	}
 	return firstErr
+}
+
+// standing never says Released, since a container that is starting is not yet running either.
+func standing(running bool) platform.Standing {
+	if running {
+		return platform.Held
+	}
+	return platform.Unconfirmed
 }
 
 func dockerFacts(name, image string, names platform.Names) *platform.Facts {
@@ -96,6 +104,7 @@ func EngineSources(socket string, labels platform.LabelRules, base platform.Sour
 	e := engine{fetch.NewSocketAPI(socket), labels}
 	base.Remote, base.Batch = true, engineBatch
 	names, grants := base, base
-	names.Ask, grants.Ask, grants.GrantsOnly = e.askNames, e.askGrants, true
+	names.Ask, grants.Ask = e.askNames, e.askGrants
+	grants.GrantsOnly, grants.Judges = true, true
 	return []platform.Source{names, grants}
 }

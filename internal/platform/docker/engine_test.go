@@ -29,7 +29,7 @@ func TestEngineKeepsOnlyListedLabels(t *testing.T) {
 		nil,
 	})
 	pt.Check(t, "grants", pt.Answers(t, e.askGrants, pt.About(a, b, c, d)), []*platform.Facts{
-		{Granted: platform.Limits{Memory: pt.MiB(32)}, GPUs: pt.Holding()}, nil, {Progress: platform.Imminent}, nil,
+		{Granted: platform.Limits{Memory: pt.MiB(32)}, GPUs: pt.Holding(), Standing: platform.Held}, nil, {Standing: platform.Unconfirmed, Progress: platform.Imminent}, nil,
 	})
 	pt.Check(t, "with no rules", pt.Answers(t, engine{api: e.api}.askNames, pt.About(a))[0].Names, platform.Names{Container: "web", Image: "bb:1"})
 }

@@ -24,6 +24,7 @@ func (d dockerFiles) ask(_ context.Context, subjects []platform.Subject) error {
 	for i, s := range subjects {
 		config, err := fetch.ReadJSON[struct {
 			Name   string
+			State  *struct{ Running bool }
 			Config struct {
 				Image  string
 				Labels map[string]string
@@ -34,6 +35,9 @@ func (d dockerFiles) ask(_ context.Context, subjects []platform.Subject) error {
 		}
 		f := dockerFacts(config.Name, config.Config.Image, d.labels.Pick(config.Config.Labels))
 		f.Progress = platform.Partial
+		if config.State != nil {
+			f.Standing = standing(config.State.Running)
+		}
 		if hc, err := fetch.ReadJSON[hostConfig](path.Join(dir, s.ID, "hostconfig.json")); errs.OK(err) {
 			hc.complete(f)
 		}

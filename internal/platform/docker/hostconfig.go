@@ -12,6 +12,7 @@ import (
 type hostConfig struct {
 	Runtime           string
 	MemoryReservation int64
+	CPUShares         int64
 	Devices           []struct{ PathOnHost string }
 	DeviceRequests    []struct {
 		Driver       string
@@ -25,6 +26,9 @@ func (h hostConfig) complete(f *platform.Facts) {
 	f.Progress = platform.Complete
 	if h.MemoryReservation > 0 {
 		f.Granted.Memory = measure.Some(measure.Bytes(h.MemoryReservation))
+	}
+	if h.CPUShares > 0 {
+		f.Shares = measure.Some(uint64(h.CPUShares))
 	}
 	// NVIDIA's runtime takes GPUs from the environment, where images ask for all by default.
 	if gpus := h.gpus(); len(gpus) > 0 || !strings.Contains(h.Runtime, "nvidia") {

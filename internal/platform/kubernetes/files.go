@@ -49,6 +49,9 @@ func (kubernetesFiles) readBundles(dir string, subjects []platform.Subject, errs
 			f.Shares = measure.Some(spec.Linux.Resources.CPU.Shares)
 		}
 		subjects[i].Answer = f
+		if pod := platform.IndexOfID(subjects, s.Holder); pod >= 0 {
+			subjects[pod].Answer = &platform.Facts{Names: platform.Names{Pod: f.Pod, Namespace: f.Namespace}}
+		}
 	}
 }
 
@@ -110,20 +113,21 @@ func (k kubernetesFiles) readLogNames(subjects []platform.Subject, errs *fetch.F
 		}
 	}
 
-	unlinked := map[string]int{}
+	unlinked := map[string][]*platform.Subject{}
 	for i, s := range subjects {
 		if names, ok := containers[s.ID]; ok && platform.Unanswered(s) {
 			subjects[i].Answer = &platform.Facts{Names: names}
 			pods[s.PodUID] = platform.Names{Pod: names.Pod, Namespace: names.Namespace}
-		} else if platform.Unanswered(s) {
-			unlinked[s.PodUID]++
+		} else if platform.Unanswered(s) && !s.IsHolder {
+			unlinked[s.PodUID] = append(unlinked[s.PodUID], &subjects[i])
 		}
 	}
 	// A sandbox never has a link. Nor has a container in its first moments, so the answer stays open.
 	for i, s := range subjects {
-		if platform.Unanswered(s) {
-			names, known := pods[s.PodUID]
-			names.Sandbox = known && unlinked[s.PodUID] == 1 &&
+		if names, known := pods[s.PodUID]; s.IsHolder && known {
+			subjects[i].Answer = &platform.Facts{Names: names}
+		} else if platform.Unanswered(s) {
+			names.Sandbox = known && theSandbox(unlinked[s.PodUID]) == &subjects[i] &&
 				!slices.ContainsFunc(cutShort[s.PodUID], func(link cutLink) bool { return !link.tellsID() })
 			subjects[i].Answer = &platform.Facts{Names: names, Progress: platform.Imminent}
 		}

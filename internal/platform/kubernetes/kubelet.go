@@ -1,7 +1,6 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,101 +17,104 @@ type kubelet struct {
 	labels platform.LabelRules
 }
 
-type pod struct {
-	Metadata struct {
-		Name, Namespace, UID string
-		Labels               map[string]string
-	}
-	Spec struct {
-		Resources                                       podResourceSpec
-		Containers, InitContainers, EphemeralContainers []containerSpec
-	}
-	Status struct {
-		ContainerStatuses, InitContainerStatuses, EphemeralContainerStatuses []containerStatus
-	}
-}
-
-type containerSpec struct {
-	Name, Image string
-	Resources   podResourceSpec
-}
-
-type containerStatus struct {
-	Name        string
-	ContainerID string // RUNTIME://ID
-	// AllocatedResources differ from the requests while a resize waits for room.
-	AllocatedResources quantities
-}
-
-type podResourceSpec struct{ Requests quantities }
-
-func (k kubelet) ask(ctx context.Context, subjects []platform.Subject) error {
+func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked []platform.Subject, err error) {
 	list, err := fetch.GetJSON[struct {
 		Kind  string
 		Items []pod
 	}](ctx, k.api, "/pods")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if list.Kind != "PodList" {
-		return fmt.Errorf("get %s/pods: the reply is not a PodList", k.api)
+		return nil, fmt.Errorf("get %s/pods: the reply is not a PodList", k.api)
 	}
-	pods := map[string]*pod{}
-	for i, p := range list.Items {
-		pods[p.Metadata.UID] = &list.Items[i]
-	}
+	// The kubelet lists a pod before it makes its cgroup. But for a while after it starts, it lists only static pods.
+	synced := slices.ContainsFunc(list.Items, func(p pod) bool { return !p.isStatic() })
+	byPod := map[string][]*platform.Subject{}
 	for i, s := range subjects {
-		subjects[i].Answer = &platform.Facts{Progress: platform.Imminent}
-		if p := pods[s.PodUID]; p != nil {
-			var podErr error
-			if subjects[i].Answer, podErr = k.describe(p, s); podErr != nil {
-				err = fmt.Errorf("pod %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, podErr)
-			}
+		byPod[s.PodUID] = append(byPod[s.PodUID], &subjects[i])
+		subjects[i].Answer = &platform.Facts{Standing: platform.Unconfirmed, Progress: platform.Imminent}
+		if s.IsHolder && synced {
+			subjects[i].Answer = &platform.Facts{Standing: platform.Released}
 		}
 	}
-	return err
+	done := map[string]bool{}
+	for i := range list.Items {
+		p := &list.Items[i]
+		if p.uid() == "" || done[p.uid()] {
+			continue
+		}
+		done[p.uid()] = true
+		whole, podErr := k.describe(p, byPod[p.uid()])
+		if podErr != nil {
+			err = fmt.Errorf("pod %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, podErr)
+		}
+		if !p.finished() && len(byPod[p.uid()]) == 0 {
+			unasked = append(unasked, platform.Subject{Identity: podIdentity(platform.CleanText(p.uid()), platform.CleanText(p.Status.QOSClass)), Answer: whole})
+		}
+	}
+	return unasked, err
 }
 
-func (k kubelet) describe(p *pod, s platform.Subject) (*platform.Facts, error) {
-	f := &platform.Facts{Names: k.labels.Pick(p.Metadata.Labels)}
-	f.Pod, f.Namespace = p.Metadata.Name, p.Metadata.Namespace
+// describe answers the subjects that are a pod or its containers, and returns the pod's own answer.
+func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts, error) {
+	names := k.labels.Pick(p.Metadata.Labels)
+	names.Pod, names.Namespace = p.Metadata.Name, p.Metadata.Namespace
+	request, err := p.request()
+	whole := &platform.Facts{Names: names, Granted: request, Standing: platform.Held}
+	if p.finished() {
+		whole.Standing = platform.Released
+	}
 
-	// The status lags by seconds, so a name from the files is used as well.
-	statuses := slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses, p.Status.EphemeralContainerStatuses)
-	status := containerStatus{Name: s.Known.Container}
-	for _, st := range statuses {
-		if st.Name == s.Known.Container || strings.HasSuffix(st.ContainerID, "://"+s.ID) {
-			status = st
+	statuses, specs := p.statuses(), slices.Concat(p.Spec.Containers, p.Spec.InitContainers, p.Spec.EphemeralContainers)
+	var nameless []*platform.Subject
+	for _, s := range subjects {
+		if s.IsHolder {
+			s.Answer = whole
+			continue
+		}
+		// The status lags by seconds, so a name from the files is used as well.
+		name := s.Known.Container
+		s.Answer = &platform.Facts{Names: names, Standing: platform.Unconfirmed}
+		for _, status := range statuses {
+			if strings.HasSuffix(status.ContainerID, "://"+s.ID) {
+				if name = status.Name; status.State.Waiting == nil && status.State.Terminated == nil {
+					s.Answer.Standing = platform.Held
+				}
+			}
+		}
+		if i := slices.IndexFunc(specs, func(c containerSpec) bool { return c.Name == name }); i >= 0 {
+			describeContainer(p, specs[i], s.Answer)
+		} else {
+			nameless = append(nameless, s)
 		}
 	}
-	specs := slices.Concat(p.Spec.Containers, p.Spec.InitContainers, p.Spec.EphemeralContainers)
-	i := slices.IndexFunc(specs, func(c containerSpec) bool { return c.Name == status.Name })
-	if i < 0 {
+
+	// Unless the pod's containers are only partly started, a nameless one is its sandbox, or one that the status has yet to show.
+	started := len(slices.DeleteFunc(statuses, func(status containerStatus) bool { return status.ContainerID == "" }))
+	sought := !slices.ContainsFunc(nameless, func(s *platform.Subject) bool { return s.Known.Sandbox && !s.Vacant }) && (started == 0 || started == len(specs))
+	for _, s := range nameless {
 		if !s.Known.Sandbox {
-			// If all the pod's containers have started, or none has, this is
-			// its sandbox, or a container that the status has yet to show.
-			started := len(slices.DeleteFunc(statuses, func(st containerStatus) bool { return st.ContainerID == "" }))
-			f.Sandbox, f.Progress = started == 0 || started == len(specs), platform.Imminent
+			s.Answer.Sandbox, s.Answer.Progress = sought && s == theSandbox(nameless), platform.Imminent
 		}
-		return f, nil
 	}
-	f.Container, f.Image = specs[i].Name, specs[i].Image
+	return whole, err
+}
 
-	own, err := cmp.Or(status.AllocatedResources, specs[i].Resources.Requests).parse()
-	if err != nil {
-		return f, err
-	}
-	shared, err := p.Spec.Resources.Requests.parse()
-	if err != nil {
-		return f, err
+// describeContainer leaves unknown a grant that it cannot parse. The pod's request then has the same error.
+func describeContainer(p *pod, spec containerSpec, f *platform.Facts) {
+	f.Container, f.Image = spec.Name, spec.Image
+	own, ownErr := p.requestOf(spec)
+	pooled, pooledErr := p.Spec.Resources.Requests.parse()
+	if ownErr != nil || pooledErr != nil {
+		return
 	}
 	// A container that requests nothing has part of the pod's own request, if there is one.
-	if !shared.CPU.Known() {
+	if !pooled.CPU.Known() {
 		own.CPU = measure.Some(own.CPU.Or(0))
 	}
-	if !shared.Memory.Known() {
+	if !pooled.Memory.Known() {
 		own.Memory = measure.Some(own.Memory.Or(0))
 	}
-	f.Granted, f.Pooled = own, shared
-	return f, nil
+	f.Granted, f.Pooled = own, pooled
 }

@@ -1,6 +1,8 @@
 package kubernetes
 
 import (
+	"context"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -61,7 +63,7 @@ func TestKubelet(t *testing.T) {
 		 "spec":{"initContainers":[{"name":"proxy"}],"containers":[
 			{"name":"app","image":"bb:1","resources":{"requests":{"cpu":"64","memory":"1Gi"}}},
 			{"name":"late","resources":{"requests":{"cpu":"100m"}}}]},
-		 "status":{"initContainerStatuses":[{"name":"proxy","containerID":"cri-o://a0"}],
+		 "status":{"resize":"Infeasible","initContainerStatuses":[{"name":"proxy","containerID":"cri-o://a0"}],
 			"containerStatuses":[{"name":"app","containerID":"containerd://a1","allocatedResources":{"cpu":"250m","memory":"32Mi"}},{"name":"late"}]}},
 		{"metadata":{"name":"pooled","namespace":"dev","uid":"u2"},
 		 "spec":{"resources":{"requests":{"cpu":"1"}},"containers":[{"name":"one"}]},
@@ -73,22 +75,26 @@ func TestKubelet(t *testing.T) {
 	web := func(container, image string) platform.Names {
 		return platform.Names{Pod: "web", Namespace: "prod", Container: container, Image: image, Labels: []platform.Label{{Key: "app", Value: "shop"}}}
 	}
+	besideTheOddOne := func(ctx context.Context, subjects []platform.Subject) error {
+		pt.WantError(t, pt.Asking(k.list)(ctx, subjects), "pod dev/odd")
+		return nil
+	}
 	subjects := inPods("a0@u1", "a1@u1", "a2@u1", "s1@u1", "x@u1", "b1@u2", "s2@u2", "y@u9")
 	subjects[2].Known.Container, subjects[3].Known.Sandbox = "late", true
-	pt.Check(t, "answers", pt.Answers(t, k.ask, subjects), []*platform.Facts{
-		{Names: web("proxy", ""), Granted: platform.Nothing()},
-		{Names: web("app", "bb:1"), Granted: platform.Limits{CPU: pt.CPUs(0.25), Memory: pt.MiB(32)}},
-		{Names: web("late", ""), Granted: platform.Limits{CPU: pt.CPUs(0.1), Memory: pt.MiB(0)}},
-		{Names: web("", "")},
-		{Names: web("", ""), Progress: platform.Imminent},
-		{Names: platform.Names{Pod: "pooled", Namespace: "dev", Container: "one"}, Granted: platform.Limits{Memory: pt.MiB(0)}, Pooled: platform.Limits{CPU: pt.CPUs(1)}},
-		{Names: platform.Names{Pod: "pooled", Namespace: "dev", Sandbox: true}, Progress: platform.Imminent},
-		{Progress: platform.Imminent},
+	pt.Check(t, "answers", pt.Answers(t, besideTheOddOne, subjects), []*platform.Facts{
+		{Standing: platform.Held, Names: web("proxy", ""), Granted: platform.Nothing()},
+		{Standing: platform.Held, Names: web("app", "bb:1"), Granted: platform.Limits{CPU: pt.CPUs(0.25), Memory: pt.MiB(32)}},
+		{Standing: platform.Unconfirmed, Names: web("late", ""), Granted: platform.Limits{CPU: pt.CPUs(0.1), Memory: pt.MiB(0)}},
+		{Standing: platform.Unconfirmed, Names: web("", "")},
+		{Standing: platform.Unconfirmed, Names: web("", ""), Progress: platform.Imminent},
+		{Standing: platform.Held, Names: platform.Names{Pod: "pooled", Namespace: "dev", Container: "one"}, Granted: platform.Limits{Memory: pt.MiB(0)}, Pooled: platform.Limits{CPU: pt.CPUs(1)}},
+		{Standing: platform.Unconfirmed, Names: platform.Names{Pod: "pooled", Namespace: "dev", Sandbox: true}, Progress: platform.Imminent},
+		{Standing: platform.Unconfirmed, Progress: platform.Imminent},
 	})
 
 	subjects = inPods("c1@u3", "a1@u1")
-	pt.WantError(t, k.ask(t.Context(), subjects), `pod dev/odd: "lots" is not a quantity`)
-	pt.Check(t, "the odd one", subjects[0].Answer, &platform.Facts{Names: platform.Names{Pod: "odd", Namespace: "dev", Container: "one"}})
+	pt.WantError(t, pt.Asking(k.list)(t.Context(), subjects), `pod dev/odd: "lots" is not a quantity`)
+	pt.Check(t, "the odd one", subjects[0].Answer, &platform.Facts{Standing: platform.Held, Names: platform.Names{Pod: "odd", Namespace: "dev", Container: "one"}})
 	pt.Check(t, "the other", subjects[1].Answer.Granted.CPU, pt.CPUs(0.25))
 }
 
@@ -150,4 +156,43 @@ func FuzzDeviceNames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		pt.WantSummable(t, &platform.Facts{GPUs: pt.Holding(platform.ParseGPUID(text), draGPU("pool", text))})
 	})
+}
+
+// The expected values are worked out by hand from PodRequests in k8s.io/component-helpers.
+func TestWhatAPodHolds(t *testing.T) {
+	c := func(name, cpu, more string) string {
+		return `{"name":"` + name + `","resources":{"requests":{"cpu":"` + cpu + `"}}` + more + `}`
+	}
+	const sidecar, infeasible = `,"restartPolicy":"Always"`, `"conditions":[{"type":"PodResizePending","reason":"Infeasible"}],`
+	resized := func(spec, status, more string) string {
+		return `"spec":{"containers":[` + c("a", spec, "") + `]},"status":{` + more + `"containerStatuses":[` + c("a", status, "") + `]}`
+	}
+	for text, want := range map[string]float64{
+		`"spec":{"containers":[{"name":"a"}]}`:                                                                                      0,
+		`"spec":{"containers":[` + c("a", "100m", "") + `,` + c("b", "200m", "") + `]}`:                                             0.3,
+		`"spec":{"initContainers":[` + c("i", "3", "") + `,` + c("j", "2", "") + `],"containers":[` + c("a", "1", "") + `]}`:        3,
+		`"spec":{"initContainers":[` + c("s", "1", sidecar) + `,` + c("i", "3", "") + `],"containers":[` + c("a", "1", "") + `]}`:   4,
+		`"spec":{"initContainers":[` + c("i", "3", "") + `,` + c("s", "1", sidecar) + `],"containers":[` + c("a", "1", "") + `]}`:   3,
+		`"spec":{"initContainers":[` + c("s", "1", sidecar) + `],"containers":[` + c("a", "2", "") + `],"overhead":{"cpu":"250m"}}`: 3.25,
+		`"spec":{"resources":{"requests":{"cpu":"2"}},"containers":[` + c("a", "1", "") + `],"overhead":{"cpu":"250m"}}`:            2.25,
+		resized("2", "1", ""): 2,
+		resized("1", "2", ""): 2,
+		resized("2", "1", `"conditions":[{"type":"PodResizePending","reason":"Deferred"}],`): 2,
+		resized("2", "1", infeasible):               1,
+		resized("2", "1", `"resize":"Infeasible",`): 1,
+	} {
+		var p pod
+		pt.Must(t, json.Unmarshal([]byte("{"+text+"}"), &p))
+		got, err := p.request()
+		pt.Must(t, err)
+		pt.Check(t, text, got, platform.Limits{CPU: pt.CPUs(want), Memory: pt.MiB(0)})
+	}
+}
+
+func TestAPodThatIsNotListed(t *testing.T) {
+	const static, bound = `{"metadata":{"uid":"u2","annotations":{"kubernetes.io/config.source":"file"}}}`, `{"metadata":{"uid":"u3"}}`
+	for items, want := range map[string]platform.Standing{"": platform.Unconfirmed, static: platform.Unconfirmed, static + "," + bound: platform.Released} {
+		k := kubelet{api: pt.ServeTCP(t, pt.Replies{"/pods": `{"kind":"PodList","items":[` + items + `]}`})}
+		pt.Check(t, items, pt.Answers(t, pt.Asking(k.list), []platform.Subject{{Identity: podIdentity("u1", burstable)}})[0].Standing, want)
+	}
 }

@@ -24,7 +24,9 @@ type podResources string
 type containerKey struct{ namespace, pod, container string }
 
 func (socket podResources) ask(ctx context.Context, subjects []platform.Subject) error {
-	if !slices.ContainsFunc(subjects, func(s platform.Subject) bool { return s.Known.Container != "" || s.Known.Sandbox }) {
+	if !slices.ContainsFunc(subjects, func(s platform.Subject) bool {
+		return s.Known.Container != "" || s.Known.Sandbox || s.IsHolder && s.Known.Pod != ""
+	}) {
 		return nil
 	}
 	reply, err := socket.list(ctx)
@@ -41,9 +43,25 @@ func (socket podResources) ask(ctx context.Context, subjects []platform.Subject)
 			subjects[i].Answer = &platform.Facts{GPUs: measure.Some(held)}
 		} else if s.Known.Sandbox {
 			subjects[i].Answer = &platform.Facts{}
+		} else if s.IsHolder {
+			subjects[i].Answer = podGPUs(gpus, s.Known)
 		}
 	}
 	return nil
+}
+
+// podGPUs returns what a pod's containers hold, whether or not they run. It is nil if the pod is not listed.
+func podGPUs(gpus map[containerKey][]platform.GPURef, pod platform.Names) (f *platform.Facts) {
+	byName := map[string][]platform.GPURef{}
+	for key, held := range gpus {
+		if key.namespace != pod.Namespace || key.pod != pod.Pod {
+			continue
+		}
+		if f = (&platform.Facts{ContainerGPUs: measure.Some(byName)}); len(held) > 0 {
+			byName[key.container] = held
+		}
+	}
+	return f
 }
 
 // list returns the encoded ListPodResourcesResponse. The socket is made again

@@ -3,6 +3,7 @@ package nomad
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 
 // New returns the platform.
 func New() platform.Platform {
-	return platform.Platform{Runtime: "nomad", Match: match, CpusetOf: cpusetOf, PathNames: pathNames}
+	return platform.Platform{Runtime: "nomad", Match: match, CpusetOf: cpusetOf, PathNames: pathNames, Claim: claimOf}
 }
 
 var (
@@ -37,4 +38,12 @@ func cpusetOf(g *cgroup.Group) *cgroup.Group {
 func pathNames(id *platform.Identity) platform.Names {
 	allocation, task, _ := strings.Cut(id.ID, ".")
 	return platform.Names{JobID: allocation, Task: task, Container: task}
+}
+
+// claimOf knows only the cores that a task has reserved. Shares are in MHz, and a memory limit may be above the grant.
+func claimOf(_ *platform.Identity, cg *platform.Cgroup, _ *platform.Facts) platform.Claim {
+	if strings.TrimSuffix(path.Base(path.Dir(cg.CPUSetPath)), ".slice") == "reserve" {
+		return platform.Claim{Own: platform.Limits{CPU: cg.CPUSet}}
+	}
+	return platform.Claim{}
 }

@@ -1,7 +1,9 @@
 package slurm
 
 import (
+	"cmp"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,46 +21,101 @@ var (
 	slurmUser      = regexp.MustCompile(`(?m)^ +UserId=([^(\n]*)\((\d+)\)`)
 	slurmAccount   = regexp.MustCompile(`(?m)^ +Priority=\S+ Nice=\S+ Account=(\S+)`)
 	slurmPartition = regexp.MustCompile(`(?m)^ +Partition=(\S+)`)
-	slurmNodes     = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=(\S*) Mem=(\d+) GRES(?:_IDX)?=(\S*)`)
-	slurmGRES      = regexp.MustCompile(`(?:^|,)(gpu|shard|mps)(:[^(,]*)?(?:\(([^)]*)\)|\b)`)
+	slurmState     = regexp.MustCompile(`(?m)^ +JobState=(\S+)`)
+	slurmNodeList  = regexp.MustCompile(`(?m)^ +NodeList=(\S*)`)
+	// Before Slurm 23.02, AllocTRES was TRES.
+	slurmTRES = regexp.MustCompile(`(?m)^ +(?:Alloc)?TRES=cpu=(\d+)(?:,mem=([\d.]+)([KMGTP]?))?(?:,energy=\d+)?,node=(\d+)`)
+	// An exclusive job holds all its nodes' GPUs without asking for any.
+	slurmMayHoldGPUs = regexp.MustCompile(`(?m)^ +(?:OverSubscribe=NO\b|(?:Tres\w+|(?:Req|Alloc)?TRES|Gres)=\S*\b(?:gpu|shard|mps)\b)`)
+	slurmNodes       = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=(\S*) Mem=(\d+) GRES(?:_IDX)?=(\S*)`)
+	slurmGRES        = regexp.MustCompile(`(?:^|,)(gpu|shard|mps)(:[^(,]*)?(?:\(([^)]*)\)|\b)`)
 )
 
-// parseSlurmJob parses "scontrol --details show job" for one job, and takes its grants on node.
-func parseSlurmJob(reply, node string) (*platform.Facts, error) {
+// overStates are those in which a job holds nothing. One that was requeued is pending again.
+var overStates = strings.Fields("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PENDING PREEMPTED REQUEUED REQUEUE_HOLD REVOKED SPECIAL_EXIT TIMEOUT")
+
+// job is what scontrol says of one job, with its grants on this node.
+type job struct {
+	platform.Facts
+	nodes string // a host list
+}
+
+// parseJob parses "scontrol show job" for one job. That gives its totals, which are its grants here if it has one node.
+func parseJob(reply string) (*job, error) {
 	heading := slurmHeading.FindStringSubmatch(reply)
 	if heading == nil {
 		return nil, errors.New("it does not describe a job")
 	}
-	f := &platform.Facts{Names: platform.Names{JobID: heading[1], JobName: heading[4]}}
+	j := &job{Facts: platform.Facts{Names: platform.Names{JobID: heading[1], JobName: heading[4]}}}
 	if heading[3] != "" {
-		f.ArrayID = heading[2] + "_" + heading[3]
+		j.ArrayID = heading[2] + "_" + heading[3]
 	}
 	if m := onlyMatch(slurmUser, reply); m != nil {
-		f.User, f.UserID = m[1], m[2]
+		j.User, j.UserID = m[1], m[2]
 	}
 	if m := onlyMatch(slurmAccount, reply); m != nil && m[1] != "(null)" {
-		f.Account = m[1]
+		j.Account = m[1]
 	}
 	// A job that waits again after a requeue lists all the partitions it asked for.
 	if m := onlyMatch(slurmPartition, reply); m != nil && !strings.Contains(m[1], ",") {
-		f.Partition = m[1]
+		j.Partition = m[1]
 	}
+	if m := onlyMatch(slurmState, reply); m != nil {
+		if j.Standing = platform.Held; slices.Contains(overStates, m[1]) {
+			j.Standing = platform.Released
+		}
+	}
+	if m := onlyMatch(slurmNodeList, reply); m != nil {
+		j.nodes = m[1]
+	}
+	if m := onlyMatch(slurmTRES, reply); m != nil {
+		j.addTotals(m[1], m[2], m[3], m[4])
+		if !slurmMayHoldGPUs.MatchString(reply) {
+			j.GPUs = measure.Some[[]platform.GPURef](nil)
+		}
+	}
+	return j, nil
+}
 
+func (j *job) addTotals(cpus, memory, unit, nodes string) {
+	if memory == "" {
+		j.Granted.Memory = measure.Some[measure.Bytes](0) // it is not scheduled
+	}
+	if nodes != "1" {
+		return
+	}
+	if n, ok := platform.NumberAfter(cpus, ""); ok {
+		j.Granted.CPU = measure.Some(measure.CPUs(n))
+	}
+	if n, err := strconv.ParseFloat(memory, 64); err == nil {
+		if bytes := math.Ldexp(n, 10*strings.Index(" KMGTP", cmp.Or(unit, "M"))); bytes < 1<<60 {
+			j.Granted.Memory = measure.Some(measure.Bytes(bytes))
+		}
+	}
+}
+
+// isWhole reports whether the job's record and its cgroup together give all its grants.
+func (j *job) isWhole(cg *platform.Cgroup) bool {
+	return j.GPUs.Known() && cmp.Or(cg.CPUSet, j.Granted.CPU).Known() && cmp.Or(j.Granted.Memory, cg.Own.Memory).Known()
+}
+
+// addDetails takes the job's grants on node from "scontrol --details show job".
+func (j *job) addDetails(reply, node string) {
 	allocations := slurmNodes.FindAllStringSubmatch(reply, -1)
 	if len(allocations) > 1 {
 		allocations = slices.DeleteFunc(allocations, func(m []string) bool { return !hostlistHas(m[1], node) })
 	}
-	if len(allocations) == 1 {
-		cpus, megabytes, gres := allocations[0][2], allocations[0][3], allocations[0][4]
-		if ids, ok := expandRanges(cpus, 1<<16); ok {
-			f.Granted.CPU = measure.Some(measure.CPUs(len(ids)))
-		}
-		if mb, err := strconv.ParseUint(megabytes, 10, 40); err == nil {
-			f.Granted.Memory = measure.Some(measure.Bytes(mb << 20))
-		}
-		f.GPUs = slurmGPUs(gres)
+	if len(allocations) != 1 {
+		return
 	}
-	return f, nil
+	cpus, megabytes, gres := allocations[0][2], allocations[0][3], allocations[0][4]
+	if ids, ok := expandRanges(cpus, 1<<16); ok {
+		j.Granted.CPU = measure.Some(measure.CPUs(len(ids)))
+	}
+	if mb, err := strconv.ParseUint(megabytes, 10, 40); err == nil {
+		j.Granted.Memory = measure.Some(measure.Bytes(mb << 20))
+	}
+	j.GPUs = slurmGPUs(gres)
 }
 
 func onlyMatch(pattern *regexp.Regexp, s string) []string {

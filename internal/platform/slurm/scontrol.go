@@ -1,128 +1,134 @@
 package slurm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
+	"os"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
+	"sync/atomic"
 	"time"
 
-	"github.com/otel-headroom/headroom/internal/linux/hostfs"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
-	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
 
-// slurm asks the controller about one job at a time. That costs the controller
-// one record, whereas filtering by node makes it send every job in the cluster.
-type slurm struct {
+// controller asks about one job at a time. That costs the controller one record,
+// whereas filtering by node makes it send every job in the cluster.
+type controller struct {
 	scontrol []string
 	node     string // as configured
-	hostName string
+	host     platform.Host
+
+	// noGPUs is set, by the reader of the node's record, if the node has none to grant.
+	noGPUs atomic.Bool
+	// seesOthers says that it has shown another user's job, so that PrivateData=jobs hides none.
+	seesOthers bool
+	// deniedAt is when --details was last refused.
+	deniedAt time.Time
 }
 
+// A job's directory is job_ID, or since Slurm 26.05 its SLUID. scontrol takes either.
 var (
-	// A job's directory is job_ID, or since Slurm 26.05 its SLUID. scontrol takes either.
 	slurmJobDir   = regexp.MustCompile(`^(?:job_(\d+)|(s[0-9A-Z]{13}))$`)
 	slurmNodeInID = regexp.MustCompile(`/([^/]+)_slurmstepd\.scope/|/slurm_([^/]+)/`)
-
-	errUnknownJob = errors.New("the controller does not know the job")
 )
 
-func (s slurm) ask(ctx context.Context, subjects []platform.Subject) error {
+func (c *controller) ask(ctx context.Context, subjects []platform.Subject) error {
 	var firstErr error
-	for i, subject := range subjects {
-		m := slurmJobDir.FindStringSubmatch(path.Base(subject.ID)) // a job under a second slurmd has its path as its id
+	var unknown []*platform.Subject
+	defer func() {
+		for _, s := range unknown {
+			if s.Answer = (&platform.Facts{Standing: platform.Unconfirmed}); c.seesOthers {
+				s.Answer.Standing = platform.Released
+			}
+		}
+	}()
+	for i := range subjects {
+		s := &subjects[i]
+		m := slurmJobDir.FindStringSubmatch(path.Base(s.ID)) // a job under a second slurmd has its path as its id
 		if m == nil {
 			continue
 		}
-		reply, err := s.showJob(ctx, m[1]+m[2])
+		id, reply, err := c.showJob(ctx, m[1]+m[2])
 		if errors.Is(err, errUnknownJob) {
+			unknown = append(unknown, s)
 			continue
 		} else if err != nil {
 			return err
 		}
-		subjects[i].Answer, err = parseSlurmJob(reply, s.nodeName(subject.Path))
-		if err != nil && firstErr == nil {
-			firstErr = fmt.Errorf("parse scontrol's reply for %s: %w", subject.ID, err)
-		}
+		firstErr = cmp.Or(firstErr, c.answer(ctx, s, id, reply))
 	}
 	return firstErr
 }
 
-func (s slurm) nodeName(cgroupPath string) string {
-	if m := slurmNodeInID.FindStringSubmatch(cgroupPath); m != nil {
-		return cmp.Or(s.node, m[1], m[2])
+func (c *controller) answer(ctx context.Context, s *platform.Subject, id, reply string) error {
+	j, err := parseJob(reply)
+	if err != nil {
+		return fmt.Errorf("parse scontrol's reply for %s: %w", s.ID, err)
 	}
-	host, _, _ := strings.Cut(s.hostName, ".")
-	return cmp.Or(s.node, host)
+	s.Answer = &j.Facts
+	c.seesOthers = c.seesOthers || j.UserID != "" && j.UserID != strconv.Itoa(os.Geteuid())
+	node, certain := c.nodeName(s.Path)
+	if certain && j.Standing == platform.Held && j.nodes != "" && !hostlistHas(j.nodes, node) {
+		j.Standing = platform.Unconfirmed // it was requeued, and runs elsewhere
+	}
+	if c.noGPUs.Load() {
+		j.GPUs = measure.Some[[]platform.GPURef](nil)
+	}
+	if j.Standing == platform.Released || j.isWhole(&s.Cgroup) || time.Since(c.deniedAt) < time.Hour {
+		return nil
+	}
+
+	// This makes scontrol fetch the table of all the cluster's nodes.
+	details, err := c.run(ctx, "--details", "show", "job", id)
+	switch {
+	case err == nil:
+		j.addDetails(details, node)
+	case errors.Is(err, errDenied):
+		c.deniedAt = time.Now()
+		c.host.Explain("Some Slurm jobs' GPUs, and their parts on this node, are unknown", err, "with PrivateData=nodes, make the collector's user a Slurm operator")
+	case !errors.Is(err, errUnknownJob):
+		j.Progress = platform.Partial
+		return err
+	}
+	return nil
 }
 
-// showJob returns the record of exactly one job.
-func (s slurm) showJob(ctx context.Context, id string) (string, error) {
-	reply, err := s.run(ctx, id)
-	if err != nil {
-		return "", err
+// nodeName also reports whether the name is more than a guess.
+func (c *controller) nodeName(cgroupPath string) (name string, certain bool) {
+	if m := slurmNodeInID.FindStringSubmatch(cgroupPath); m != nil {
+		return cmp.Or(c.node, m[1], m[2]), true
+	}
+	host, _, _ := strings.Cut(c.host.Name, ".")
+	return cmp.Or(c.node, host), c.node != ""
+}
+
+// showJob returns the record of exactly one job, and the id that shows it alone.
+func (c *controller) showJob(ctx context.Context, id string) (exact, reply string, err error) {
+	if reply, err = c.run(ctx, "show", "job", id); err != nil {
+		return "", "", err
 	}
 	// The last task of an array has the array's own id, which shows every task.
 	// The owner's text could forge the breaks between them, so ask for that task alone.
-	records := slurmHeading.FindAllStringSubmatch(reply, -1)
-	if len(records) > 1 && records[0][2] == id {
+	switch records := slurmHeading.FindAllStringSubmatch(reply, -1); {
+	case len(records) > 1 && records[0][2] == id:
 		i := slices.IndexFunc(records, func(m []string) bool { return m[1] == id })
 		if i < 0 || records[i][3] == "" {
-			return "", errUnknownJob
+			return "", "", errUnknownJob
 		}
-		return s.run(ctx, id+"_"+records[i][3])
-	}
+		id += "_" + records[i][3]
 	// So does the first component of a heterogeneous job.
-	if len(records) > 1 && strings.HasPrefix(records[0][0], "JobId="+records[0][1]+" HetJobId="+id+" ") {
-		return s.run(ctx, id+"+0")
+	case len(records) > 1 && strings.HasPrefix(records[0][0], "JobId="+records[0][1]+" HetJobId="+id+" "):
+		id += "+0"
+	default:
+		return id, reply, nil
 	}
-	return reply, nil
-}
-
-func (s slurm) run(ctx context.Context, id string) (string, error) {
-	args := slices.Concat(s.scontrol[1:], []string{"--all", "--details", "show", "job", id})
-	cmd := exec.CommandContext(ctx, s.scontrol[0], args...)
-	stdout, stderr := cappedBuffer{limit: fetch.MaxReply}, cappedBuffer{limit: 64 << 10}
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	// The command may be a wrapper, whose children must end with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-
-	err := cmd.Run()
-	switch {
-	case err == nil:
-		return stdout.data.String(), nil
-	case stdout.full:
-		err = hostfs.TooLargeError(fetch.MaxReply)
-	case ctx.Err() != nil:
-		err = ctx.Err()
-	case strings.Contains(stderr.data.String(), "Invalid job id"):
-		return "", errUnknownJob
-	case stderr.data.Len() > 0:
-		err = fmt.Errorf("%w: %s", err, platform.CleanText(strings.TrimSpace(stderr.data.String())))
-	}
-	return "", fmt.Errorf("run %s show job %s: %w", s.scontrol[0], id, err)
-}
-
-// cappedBuffer fails once it would exceed its limit, which breaks the command's pipe.
-type cappedBuffer struct {
-	data  bytes.Buffer
-	limit int
-	full  bool
-}
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if b.full = b.data.Len()+len(p) > b.limit; b.full {
-		return 0, hostfs.TooLargeError(b.limit)
-	}
-	return b.data.Write(p)
+	reply, err = c.run(ctx, "show", "job", id)
+	return id, reply, err
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -26,8 +27,10 @@ func New(host platform.Host, cfg Config) platform.Platform {
 		p.NamelessRemedy = "set slurm.scontrol, which also gives each job its own partition"
 		return p
 	}
+	c := &controller{scontrol: cfg.Scontrol, node: cfg.Node, host: host}
+	p.Reserves = &platform.Reserves{Read: c.readNode, Interval: 6 * time.Hour, Retry: 30 * time.Minute}
 	p.Sources = []platform.Source{{
-		Name: "slurm", Remote: true, Batch: 16, Ask: slurm{cfg.Scontrol, cfg.Node, host.Name}.ask,
+		Name: "slurm", Remote: true, Judges: true, Batch: 16, Ask: c.ask,
 		Remedy: "check that slurm.scontrol can show jobs as the collector's user",
 	}}
 	return p

@@ -150,9 +150,17 @@ func WantSummable(t *testing.T, facts *platform.Facts) {
 	card := grant.GPU{UUID: "GPU-a", Minor: measure.Some(0)}
 	instance := grant.GPU{UUID: "MIG-a", Minor: card.Minor, MIG: true, Profile: "1g.5gb", MIGIndex: 1, GPUInstance: measure.Some(3), Cards: 1.0 / 7}
 	member := grant.Member{Claim: platform.Claim{Own: facts.Granted}, Holder: grant.NoHolder, GPUs: facts.GPUs}
-	for _, amount := range new(grant.Divider).Divide(0, []grant.Member{member}, []grant.GPU{card, instance})[0] {
+	for _, amount := range new(grant.Divider).Divide(0, []grant.Member{member}, []grant.GPU{card, instance})[0].Amounts {
 		if sound := amount.Or(0) >= 0 && amount.Or(0) <= 1<<63; !sound {
 			t.Fatalf("%+v gave a grant of %v", facts, amount)
 		}
+	}
+}
+
+// Asking makes an Ask of a List.
+func Asking(list func(context.Context, []platform.Subject) ([]platform.Subject, error)) func(context.Context, []platform.Subject) error {
+	return func(ctx context.Context, subjects []platform.Subject) error {
+		_, err := list(ctx, subjects)
+		return err
 	}
 }

@@ -79,6 +79,14 @@ func (h *Host) Write(name, contents string) {
 	h.check(os.WriteFile(path, []byte(contents), 0o644))
 }
 
+// Read returns the contents of a file below the root.
+func (h *Host) Read(name string) string {
+	h.t.Helper()
+	b, err := os.ReadFile(filepath.Join(h.Root, name))
+	h.check(err)
+	return string(b)
+}
+
 // Link makes a symbolic link below the root.
 func (h *Host) Link(name, target string) {
 	h.t.Helper()

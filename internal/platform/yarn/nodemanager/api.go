@@ -17,6 +17,7 @@ type nodeManager struct{ api fetch.API }
 
 // The NodeManager's numbers are sometimes quoted, which json.Number accepts.
 type yarnContainer struct {
+	State, ExecutionType                   string
 	ID, User                               string
 	TotalMemoryNeededMB, TotalVCoresNeeded json.Number
 }
@@ -31,37 +32,53 @@ type yarnGPUs struct {
 	NMGPUResourceInfo *yarnGPUs
 }
 
-func (n nodeManager) ask(ctx context.Context, subjects []platform.Subject) error {
+func (n nodeManager) list(ctx context.Context, subjects []platform.Subject) (unasked []platform.Subject, err error) {
 	reply, err := fetch.GetJSON[map[string]struct{ Container oneOrMany[yarnContainer] }](ctx, n.api, "/ws/v1/node/containers")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	list, ok := reply["containers"]
 	if !ok {
-		return fmt.Errorf("get %s/ws/v1/node/containers: the reply lists no containers", n.api)
+		return nil, fmt.Errorf("get %s/ws/v1/node/containers: the reply lists no containers", n.api)
 	}
 	gpus, err := n.gpus(ctx)
+	for i := range subjects {
+		// It may be another NodeManager's.
+		subjects[i].Answer = &platform.Facts{Standing: platform.Unconfirmed, Progress: platform.Partial}
+	}
 	for _, c := range list.Container {
-		i := platform.IndexOfID(subjects, c.ID)
-		if i < 0 {
-			continue
-		}
-		f := &platform.Facts{Names: platform.Names{User: c.User}}
-		if mb, err := c.TotalMemoryNeededMB.Int64(); err == nil && mb > 0 && mb < 1<<40 {
-			f.Granted.Memory = measure.Some(measure.Bytes(mb) << 20)
-		}
-		if vcores, err := c.TotalVCoresNeeded.Int64(); err == nil && vcores > 0 {
-			f.VCores = measure.Some(float64(vcores))
-		}
+		f := c.facts()
 		if gpus != nil {
 			f.GPUs = measure.Some(gpus[c.ID])
 		}
 		if err != nil {
 			f.Progress = platform.Partial
 		}
-		subjects[i].Answer = f
+		if i := platform.IndexOfID(subjects, c.ID); i >= 0 {
+			subjects[i].Answer = f
+		} else if f.Standing == platform.Held && c.ExecutionType != "OPPORTUNISTIC" && containerID.MatchString(c.ID) {
+			id := platform.Identity{Runtime: runtime, ID: c.ID}
+			f.JobID, unasked = pathNames(&id).JobID, append(unasked, platform.Subject{Identity: id, Answer: f})
+		}
 	}
-	return err
+	return unasked, err
+}
+
+func (c yarnContainer) facts() *platform.Facts {
+	f := &platform.Facts{Names: platform.Names{User: c.User}}
+	if mb, err := c.TotalMemoryNeededMB.Int64(); err == nil && mb > 0 && mb < 1<<40 {
+		f.Granted.Memory = measure.Some(measure.Bytes(mb) << 20)
+	}
+	if vcores, err := c.TotalVCoresNeeded.Int64(); err == nil && vcores > 0 {
+		f.VCores = measure.Some(float64(vcores))
+	}
+	// In every other state, from NEW to the clean-up, the ResourceManager has not heard that it is over.
+	if c.State == "DONE" {
+		f.Standing = platform.Released
+	} else if c.State != "" {
+		f.Standing = platform.Held
+	}
+	return f
 }
 
 // gpus returns each container's GPUs, or nil if the NodeManager's GPU plugin is off.

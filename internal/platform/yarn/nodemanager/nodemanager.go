@@ -11,12 +11,14 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
 
+const runtime platform.Runtime = "yarn"
+
 // New returns the platform. The NodeManager is not asked if its URL is empty.
 func New(endpoint fetch.Endpoint) platform.Platform {
-	p := platform.Platform{Runtime: "yarn", Match: match, PathNames: pathNames, Claim: claimOf}
+	p := platform.Platform{Runtime: runtime, Match: match, PathNames: pathNames, Claim: claimOf}
 	if endpoint.URL != "" {
 		p.Sources = []platform.Source{{
-			Name: "node_manager", Remote: true, Refresh: time.Minute, Ask: nodeManager{fetch.NewAPI(endpoint)}.ask,
+			Name: "node_manager", Remote: true, Refresh: 30 * time.Second, List: nodeManager{fetch.NewAPI(endpoint)}.list,
 			Remedy: "check that yarn.node_manager's endpoint is the NodeManager's web address",
 		}}
 	}

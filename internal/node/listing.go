@@ -1,0 +1,118 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/node/account"
+	"github.com/otel-headroom/headroom/internal/node/grant"
+)
+
+// listing is the workloads of one sample, with their sums.
+type listing struct {
+	workloads, ended []Workload
+	holders          []Holder
+	ledger           *account.Ledger
+	// cpuLost and memoryLost say that a broken or missing file hides some workload's use.
+	cpuLost, memoryLost bool
+	// hugePages is the part of the workloads' memory that is from the host's pool of them.
+	hugePages measure.Bytes
+}
+
+// complete turns the drafts into workloads, given their shares.
+func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
+	l := &listing{workloads: make([]Workload, 0, len(shares)), ledger: account.NewLedger(e.host.Partition)}
+	// On a host with no GPU, a grant of none is not worth a point for each container.
+	anyGPU := e.gpus.Capacity.Or(1) > 0 || slices.ContainsFunc(shares, func(s grant.Share) bool { return s.Amounts[account.GPU].Or(0) > 0 })
+	room, totals := e.cgroups.room, make([]account.Amounts, len(r.holders))
+	for i := range r.drafts {
+		d, holder := &r.drafts[i], r.claims[i].Holder
+		l.workloads = append(l.workloads, Workload{Started: e.host.At, Stats: cgroup.Stats{At: e.host.At}, Granted: e.share.Complete(shares[i].Amounts)})
+		w := &l.workloads[len(l.workloads)-1]
+		if !anyGPU {
+			w.Granted[account.GPU] = measure.Opt[float64]{}
+		}
+		entry := account.Entry{Partition: d.partition(e.host.Partition), Used: &w.Used, Allocated: &w.Granted, Covered: shares[i].Covered}
+		measured := false
+		if d.rest != nil {
+			measured = l.measureRemainder(w, &entry, d, &r.holders[holder], e)
+		} else if d.group != nil {
+			measured = l.measureContainer(w, d, e)
+		}
+		entry.UsedElsewhere = !measured && holder != grant.NoHolder
+		l.ledger.Add(entry)
+		if holder != grant.NoHolder {
+			totals[holder].Add(&w.Granted)
+		}
+
+		if d.rest != nil && !measured && !w.Granted.AnyAboveZero() {
+			l.workloads = l.workloads[:len(l.workloads)-1]
+			continue
+		}
+		if d.rest == nil && d.group != nil {
+			w.Reported = d.group.reported && !d.withheld
+		} else if w.Reported = room > 0 && !d.withheld && r.cfg.includes(cmp.Or(d.id.Path, "/"+d.id.ID)); w.Reported {
+			room--
+		}
+		// A grant that only waited for its cgroup has not ended when that comes.
+		w.Label = r.labels.of(w, &d.naming, entry.Partition, measured || d.rest == nil && d.group != nil)
+	}
+	for i := range r.holders {
+		if h := &r.holders[i]; h.alive() {
+			l.holders = append(l.holders, Holder{h.Identity, totals[i]})
+		}
+	}
+	l.ended = r.labels.sweep()
+	return l
+}
+
+func (l *listing) measureContainer(w *Workload, d *draft, e *evidence) (measured bool) {
+	g := d.group
+	w.Started = g.started
+	if d.presence == placeholder {
+		w.Stats = cgroup.Stats{At: g.stats.At, CPULimit: g.stats.CPULimit, MemoryLimit: g.stats.MemoryLimit, Occupancy: g.stats.Occupancy}
+		return false
+	}
+	w.Stats = g.stats
+	l.addUse(w, g.cpus, g, e)
+	l.noteLosses(g)
+	return true
+}
+
+func (l *listing) measureRemainder(w *Workload, entry *account.Entry, d *draft, h *holder, e *evidence) (measured bool) {
+	// What is unknown of a holder's grant shows in its containers', if it has any.
+	if entry.Remainder = true; h.hasContainers() {
+		for r := range entry.Covered {
+			entry.Covered[r] = true
+		}
+	}
+	for _, g := range h.groups {
+		if g.broken {
+			l.noteLosses(g)
+		}
+	}
+	use, shown := d.rest.advance(h, e.host.CPUs.Or(0), len(e.gpus.usage.Uses[d.group]) > 0)
+	if shown {
+		w.Stats = use.stats
+		l.addUse(w, use.cpus, d.group, e)
+	}
+	w.Started = notAfter(d.rest.started, w.Stats.At)
+	return shown
+}
+
+// addUse fills in w's use from its Stats, its busy CPUs and the GPUs that g is on.
+func (l *listing) addUse(w *Workload, busy measure.Opt[measure.CPUs], g *group, e *evidence) {
+	cpus := account.Amount(busy)
+	w.Used = account.Amounts{account.CPU: cpus, account.VCore: e.share.ToVCores(cpus), account.Memory: account.Amount(w.Stats.WorkingSet), account.GPU: e.gpus.usedBy(g)}
+	w.GPUs = e.gpus.usage.Uses[g]
+	l.hugePages += w.Stats.HugePages
+}
+
+func (l *listing) noteLosses(g *group) {
+	// A directory with neither figure, such as a lone cpuset, holds no use.
+	if hasCPU, hasMemory := g.stats.CPUTime.Known(), g.stats.WorkingSet.Known(); g.broken || hasCPU || hasMemory {
+		l.cpuLost, l.memoryLost = l.cpuLost || !hasCPU, l.memoryLost || !hasMemory
+	}
+}
