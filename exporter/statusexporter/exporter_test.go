@@ -102,6 +102,7 @@ func TestRoutes(t *testing.T) {
 const everything = `
 	@ host.name=X
 	.node.capacity 8 p=X r=X
+	.node.allocated 1 p=XX r=cpu
 	.source.status 1 .source.name=X .source.state=X .source.remedy=X
 	.gpu.info 1 hw.id=X .gpu.index=X hw.model=X
 	.gpu.info 1 hw.id=XX hw.parent=X .gpu.mig.profile=X

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -103,6 +104,11 @@ func (r rig) get(t testing.TB, target string) string {
 		t.Fatalf("GET %s: %d %s", target, w.Code, w.Body)
 	}
 	return w.Body.String()
+}
+
+// text returns a page's words, without its markup.
+func (r rig) text(t testing.TB, target string) string {
+	return strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(r.get(t, target), " ")), " ")
 }
 
 func (r rig) notices() string {

@@ -55,7 +55,7 @@ func TestASumSaysWhatItLacks(t *testing.T) {
 		"the only GPU driver fails": {[]string{a, without(b, ".node.capacity 0")}, "x gpu: N/A / N/A / N/A"},
 		"one has a custom type":     {[]string{a + ".node.capacity 4 p=x r=fpga", b}, "x fpga: N/A / N/A / 4"},
 		"a job of another partition": {
-			[]string{a + ".node.used 5 p=debug r=cpu\n.node.allocated 6 p=debug r=cpu"}, "debug cpu: 5 / 6 / N/A",
+			[]string{a + ".node.used 5 p=debug r=cpu\n.node.allocated 6 p=debug r=cpu"}, "x cpu: 7 / 12 / 16",
 		},
 		"virtual cores of its own": {
 			[]string{a + ".node.allocatable 16 p=x r=cpu\n.node.allocatable 64 p=x r=vcore\n.node.capacity 64 p=x r=vcore"}, "x vcore: N/A / N/A / 64",

@@ -44,4 +44,6 @@ func measuredTypes() []string {
 
 func byResourceType(a, b string) int { return leading(a, b, measuredTypes()...) }
 
-func byPartition(a, b Partition) int { return leading(a.Name, b.Name, semconv.DefaultPartition) }
+func byPartitionName(a, b string) int { return leading(a, b, semconv.DefaultPartition) }
+
+func byPartition(a, b Partition) int { return byPartitionName(a.Name, b.Name) }

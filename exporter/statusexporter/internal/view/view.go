@@ -1,6 +1,6 @@
 // Package view turns the latest values into what the status page says: sums, trees and rankings.
 //
-// Hosts are summed by partition. Schedulers are never summed, with each other or with
+// Hosts are summed by their own partition. Schedulers are never summed, with each other or with
 // hosts, because any two of them may describe the same machines.
 package view
 
@@ -29,6 +29,7 @@ type Page struct {
 
 	Hosts              List[Host]
 	Partitions         List[Partition] // the hosts' sums
+	JobPartitions      List[JobPartition]
 	Containers, Cards  Amount
 	GPUs               List[GPU]
 	UnhealthyGPUs      int
@@ -54,6 +55,7 @@ func Build(c latest.Contents, opts Options) *Page {
 	p := &Page{Partitions: sumPartitions(hosts, opts.Rows), Rankings: rank(hosts, opts.Ranked), Sources: sources(hosts, c.Schedulers, opts.Rows)}
 	// Containers alone, as another receiver may send them, do not make a host.
 	hosts = slices.DeleteFunc(hosts, func(n *node) bool { return len(n.Series) == 0 })
+	p.JobPartitions = splitByJobPartition(hosts, opts.Rows)
 	p.addSchedulers(c.Schedulers, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)

@@ -1,0 +1,46 @@
+package view
+
+import "github.com/otel-headroom/headroom/semconv"
+
+const (
+	cpu, vcore  = semconv.ResourceTypeCPU, semconv.ResourceTypeVCore
+	memory, gpu = semconv.ResourceTypeMemory, semconv.ResourceTypeGPU
+)
+
+// Resource is the figures of one resource type.
+type Resource struct {
+	Capacity, Allocated, Used Amount
+
+	// Only hosts have these.
+	Allocatable, System Amount
+	// Ungranted counts the containers whose grant is unknown, and Unmeasured the hosts that lack capacity or use.
+	Ungranted, Unmeasured int
+}
+
+func newResource(name string) Resource {
+	none := Amount{Resource: name}
+	return Resource{Capacity: none, Allocated: none, Used: none, Allocatable: none, System: none}
+}
+
+// Withheld reports whether a part of the capacity is not offered to containers.
+func (r Resource) Withheld() bool {
+	return r.Allocatable.Known() && !r.Allocatable.AtLeast && r.Allocatable.Or(0) < r.Capacity.Or(0)
+}
+
+// Full returns the share that is allocated of what containers may have.
+func (r Resource) Full() Share {
+	if r.Withheld() {
+		return r.Allocated.Of(r.Allocatable)
+	}
+	return r.Allocated.Of(r.Capacity)
+}
+
+// weight is the greater of the shares that are allocated and used.
+func (r Resource) weight() float64 { return max(r.Full().Or(0), r.Used.Of(r.Capacity).Or(0)) }
+
+// Absent reports whether there is known to be none of the resource.
+func (r Resource) Absent() bool {
+	return r.Capacity.Known() && !r.Capacity.AtLeast && !r.Capacity.Positive() && !r.Allocated.Positive() && !r.Used.Positive()
+}
+
+func byResource(a, b Resource) int { return byResourceType(a.Capacity.Resource, b.Capacity.Resource) }
