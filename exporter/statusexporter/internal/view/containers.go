@@ -13,14 +13,14 @@ import (
 type Container struct {
 	ID, Name string
 	Host     string // empty in a ranking of one host
-	// Details holds whichever of its namespace or runtime, queue and user are known.
+	// Details holds whichever of its namespace or runtime, queue and user are known, after a mark if it is a remainder.
 	Details []string
 }
 
 // Rankings lists the containers that stand out.
 type Rankings struct {
-	// Reported counts the containers that were compared.
-	Reported                                   int
+	// Reported counts the containers that were compared, and Unmeasured those that hold a grant and have no reading of use.
+	Reported, Unmeasured                       int
 	Busiest, Largest, Throttled, OverAllocated Ranking
 }
 
@@ -63,6 +63,15 @@ func rank(hosts []*node, rows int) Rankings {
 			offer(&r.Largest, bytes.reading, bytes, bytes, granted(memory))
 			offer(&r.Throttled, throttled, plain(throttled), cpus, amount(c.Series.Value(latest.ContainerCPULimit), cpu))
 
+			if !hasUse(c) {
+				if slices.ContainsFunc(measuredTypes(), func(resource string) bool { return granted(resource).Positive() }) {
+					r.Unmeasured++
+				}
+				continue
+			}
+			if isRemainder(id, c) {
+				continue // its containers may use its grant, and that use is in their series
+			}
 			uses := []Amount{cpus, bytes}
 			if grant := granted(gpu); grant.Positive() && attributed {
 				uses = append(uses, amount(n.gpusUsed(c, grant.Or(0)), gpu))
@@ -111,6 +120,16 @@ func (r *Ranking) offer(rows int, score reading, row Ranked) {
 	r.Rows = r.Rows[:min(len(r.Rows), rows)]
 }
 
+// hasUse is false for a container that is known only by its grant or its limit.
+func hasUse(c *latest.Container) bool {
+	return c.Series.Value(latest.ContainerCPU).Known() || c.Series.Value(latest.ContainerMemory).Known() || len(devicesOf(c)) > 0
+}
+
+// isRemainder reports whether c stands for what lies in a pod, or an ECS task, and in none of its containers.
+func isRemainder(id string, c *latest.Container) bool {
+	return c.Runtime == "kubernetes" && strings.HasPrefix(id, "pod") || c.Runtime == "ecs" && !isRuntimeID(id)
+}
+
 // attributesGPUs reports whether a container with no GPU series is known to use no GPU.
 func (n *node) attributesGPUs() bool {
 	used := n.total(gpu).Used
@@ -148,13 +167,18 @@ func (n *node) describe(id string, c *latest.Container) Container {
 	}
 	name := cmp.Or(join("/", c.Pod, c.PodContainer), c.Name, join("/", c.Job, c.Task), shortID(id))
 	details := []string{cmp.Or(c.Namespace, join(" ", c.Runtime, shortID(c.JobID))), c.Queue, c.User}
+	if isRemainder(id, c) {
+		details = slices.Insert(details, 0, "outside its containers")
+	}
 	return Container{ID: id, Name: name, Host: n.name, Details: slices.DeleteFunc(details, func(s string) bool { return s == "" })}
 }
 
 // shortID cuts a runtime's 64 hex digits as its own tools do.
 func shortID(id string) string {
-	if len(id) == 64 && strings.Trim(id, "0123456789abcdef") == "" {
+	if isRuntimeID(id) {
 		return id[:12]
 	}
 	return id
 }
+
+func isRuntimeID(id string) bool { return len(id) == 64 && strings.Trim(id, "0123456789abcdef") == "" }
