@@ -3,50 +3,113 @@
 #
 # OTLP cannot say that a series has ended, so Prometheus would count a host that
 # is gone for five more minutes. The timestamp() tests cut that to 90 seconds.
+#
+# A host that is upgraded to send headroom_node_partition has two of each series
+# for that long. "max without (headroom_node_partition)" counts it once.
 groups:
   - name: headroom.rules
     rules:
+      # Allocated, used and containers are by the job's partition here, and the rest by the host's.
       - record: partition:headroom_node_capacity:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-            headroom_node_capacity and timestamp(headroom_node_capacity) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_capacity and timestamp(headroom_node_capacity) > time() - 90))
       - record: partition:headroom_node_allocatable:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-            headroom_node_allocatable and timestamp(headroom_node_allocatable) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_allocatable and timestamp(headroom_node_allocatable) > time() - 90))
       - record: partition:headroom_node_allocated:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-            headroom_node_allocated and timestamp(headroom_node_allocated) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_allocated and timestamp(headroom_node_allocated) > time() - 90))
       - record: partition:headroom_node_used:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-            headroom_node_used and timestamp(headroom_node_used) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_used and timestamp(headroom_node_used) > time() - 90))
       - record: partition:headroom_node_system_used:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-            headroom_node_system_used and timestamp(headroom_node_system_used) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_system_used and timestamp(headroom_node_system_used) > time() - 90))
       - record: partition:headroom_node_containers:sum
         expr: |
           sum by (headroom_cluster_name, headroom_partition, headroom_resource_type, headroom_allocation_state) (
-            headroom_node_containers and timestamp(headroom_node_containers) > time() - 90)
+            max without (headroom_node_partition) (headroom_node_containers and timestamp(headroom_node_containers) > time() - 90))
       - record: partition:headroom_nodes:count
         expr: |
           count by (headroom_cluster_name, headroom_partition) (
-            timestamp(headroom_node_capacity{headroom_resource_type="cpu"}) > time() - 90)
+            max without (headroom_node_partition) (timestamp(headroom_node_capacity{headroom_resource_type="cpu"}) > time() - 90))
+
+      # A host's own partition is the one that has its capacity, so hosts that send no
+      # headroom_node_partition have one too. A match with two would fail the rules below.
+      - record: host:headroom_node_home:info
+        expr: |
+          group without (headroom_resource_type) ({__name__=~"headroom_node_capacity|headroom_node_allocatable"})
+          and ignoring (headroom_partition) count without (headroom_partition) (
+            group without (headroom_resource_type) ({__name__=~"headroom_node_capacity|headroom_node_allocatable"})) == 1
+
+      # All of a host's jobs, under its own partition. Where that is not known, they stay under theirs.
+      - record: host:headroom_node_containers:sum
+        expr: |
+          max without (headroom_node_partition) (
+            sum without (headroom_partition) (headroom_node_containers and timestamp(headroom_node_containers) > time() - 90)
+              * ignoring (headroom_partition, headroom_resource_type, headroom_allocation_state) group_left (headroom_partition) host:headroom_node_home:info
+            or ignoring (headroom_partition) (headroom_node_containers and timestamp(headroom_node_containers) > time() - 90))
+      - record: host:headroom_node_used:sum
+        expr: |
+          max without (headroom_node_partition) (
+            sum without (headroom_partition) (headroom_node_used and timestamp(headroom_node_used) > time() - 90)
+              * ignoring (headroom_partition, headroom_resource_type) group_left (headroom_partition) host:headroom_node_home:info
+            or ignoring (headroom_partition) (headroom_node_used and timestamp(headroom_node_used) > time() - 90))
+      # Absent if it is 0 and some grants are unknown, as the host's own figure for one partition is.
+      - record: host:headroom_node_allocated:sum
+        expr: |
+          max without (headroom_node_partition) (
+            sum without (headroom_partition) (headroom_node_allocated and timestamp(headroom_node_allocated) > time() - 90)
+              * ignoring (headroom_partition, headroom_resource_type) group_left (headroom_partition) host:headroom_node_home:info
+            or ignoring (headroom_partition) (headroom_node_allocated and timestamp(headroom_node_allocated) > time() - 90))
+          unless ignoring (headroom_allocation_state) (
+            host:headroom_node_containers:sum{headroom_allocation_state="unknown"} > 0
+            unless ignoring (headroom_partition, headroom_node_partition, headroom_allocation_state)
+              (headroom_node_allocated > 0 and timestamp(headroom_node_allocated) > time() - 90))
+      # A lower bound while any container's grant is unknown.
+      - record: host:headroom_node_allocated:ratio
+        expr: |
+          clamp_max(
+            host:headroom_node_allocated:sum
+            / max without (headroom_node_partition) (headroom_node_allocatable > 0 and timestamp(headroom_node_allocatable) > time() - 90),
+            1)
+      # Absent unless use is wholly measured: in the host's own partition, and in each of its jobs'.
+      - record: host:headroom_node_used:ratio
+        expr: |
+          clamp_max(
+            host:headroom_node_used:sum
+            / max without (headroom_node_partition) (headroom_node_capacity > 0 and timestamp(headroom_node_utilization_ratio) > time() - 90),
+            1)
+          unless ignoring (headroom_partition, headroom_node_partition, headroom_allocation_state) (
+            timestamp(headroom_node_containers) > time() - 90
+            unless ignoring (headroom_node_partition, headroom_allocation_state) timestamp(headroom_node_utilization_ratio) > time() - 90)
+
+      # By the hosts' own partition, which makes these comparable with capacity.
+      - record: home_partition:headroom_node_allocated:sum
+        expr: sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (host:headroom_node_allocated:sum)
+      - record: home_partition:headroom_node_used:sum
+        expr: sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (host:headroom_node_used:sum)
+      - record: home_partition:headroom_node_containers:sum
+        expr: sum by (headroom_cluster_name, headroom_partition, headroom_resource_type, headroom_allocation_state) (host:headroom_node_containers:sum)
 
       # A lower bound while any container's grant is unknown.
       - record: partition:headroom_node_allocated:ratio
-        expr: clamp_max(partition:headroom_node_allocated:sum / (partition:headroom_node_allocatable:sum > 0), 1)
+        expr: clamp_max(home_partition:headroom_node_allocated:sum / (partition:headroom_node_allocatable:sum > 0), 1)
       # A host whose use is not wholly measured counts on neither side.
       - record: partition:headroom_node_used:ratio
         expr: |
           clamp_max(
             sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-              headroom_node_used and timestamp(headroom_node_utilization_ratio) > time() - 90)
+              host:headroom_node_used:sum and host:headroom_node_used:ratio)
             /
             sum by (headroom_cluster_name, headroom_partition, headroom_resource_type) (
-              headroom_node_capacity > 0 and timestamp(headroom_node_utilization_ratio) > time() - 90),
+              max without (headroom_node_partition) (headroom_node_capacity and timestamp(headroom_node_capacity) > time() - 90)
+              and host:headroom_node_used:ratio),
             1)
 
       # A scheduler's figures are sums already. These keep all their labels, so

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,32 @@ func TestScrapeOfHosts(t *testing.T) {
 	p := prometheus(harness.FreeAddr(t))
 	p.start(t, "scrape.yaml", targets)
 	check(t, p, hosts)
+}
+
+// TestAFullSlurmNode has the recorded node twice: in the partition of one of its jobs, and in one that no job names.
+// A third copy drops headroom.node.partition. Each has 4 CPUs, and jobs that hold 2 in batch and 2 in debug.
+func TestAFullSlurmNode(t *testing.T) {
+	const drop = `--config=yaml:receivers: {headroom: {metrics: {
+		headroom.node.capacity: &plain {attributes: [headroom.partition, headroom.resource.type]},
+		headroom.node.allocatable: *plain, headroom.node.allocated: *plain, headroom.node.used: *plain, headroom.node.utilization: *plain,
+		headroom.node.containers: {attributes: [headroom.partition, headroom.resource.type, headroom.allocation.state]}}}}`
+	p := prometheus(harness.FreeAddr(t))
+	p.start(t, "scrape.yaml", []string{
+		harness.StartSlurmNode(t, "a", "batch").PrometheusAddr,
+		harness.StartSlurmNode(t, "b", "default").PrometheusAddr,
+		harness.StartSlurmNode(t, "c", "default", strings.ReplaceAll(drop, "\t", " ")).PrometheusAddr,
+	})
+	const cpu = `{headroom_resource_type="cpu"}`
+	p.expect(t, "headroom_node_allocated"+cpu+" > 0", table{
+		"a batch batch": 2, "a debug batch": 2, "b batch default": 2, "b debug default": 2, "c batch ": 2, "c debug ": 2,
+	}, "host_name", partition, "headroom_node_partition")
+	p.expect(t, "host:headroom_node_allocated:ratio"+cpu, table{"a batch": 1, "b default": 1, "c default": 1}, "host_name", partition)
+	p.expect(t, "partition:headroom_node_allocated:ratio"+cpu, table{"batch": 1, "default": 1}, partition)
+	p.expect(t, "partition:headroom_node_allocated:sum"+cpu, table{"batch": 6, "debug": 6, "default": 0}, partition)
+	p.expect(t, `ALERTS{alertname="HeadroomPartitionNearlyFull", headroom_resource_type="cpu"}`, table{"batch": 1, "default": 1}, partition)
+	// The share of memory in use is more than that of either partition's jobs alone.
+	p.expect(t, `partition:headroom_node_used:ratio{headroom_resource_type="memory"}
+		> bool scalar(max(headroom_node_utilization_ratio{headroom_resource_type="memory"}))`, table{"batch": 1, "default": 1}, partition)
 }
 
 // check is the same however the metrics arrive. It stops at the first part to fail, since each failure takes long.

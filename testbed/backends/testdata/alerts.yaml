@@ -79,6 +79,25 @@ tests:
             exp_annotations: {summary: Partition hosts has 95% of its cpu allocated., description: *full}
       - {alertname: HeadroomPartitionNearlyFull, eval_time: 22m}
 
+  # Jobs of debug fill a host of batch and one of default. The only host of debug is idle.
+  - input_series:
+      - {series: 'headroom_node_allocatable{host_name="a", headroom_partition="batch", headroom_node_partition="batch", headroom_resource_type="cpu"}', values: 4x20}
+      - {series: 'headroom_node_allocated{host_name="a", headroom_partition="batch", headroom_node_partition="batch", headroom_resource_type="cpu"}', values: 2x20}
+      - {series: 'headroom_node_allocated{host_name="a", headroom_partition="debug", headroom_node_partition="batch", headroom_resource_type="cpu"}', values: 2x20}
+      - {series: 'headroom_node_allocatable{host_name="b", headroom_partition="default", headroom_resource_type="cpu"}', values: 4x20}
+      - {series: 'headroom_node_allocated{host_name="b", headroom_partition="default", headroom_resource_type="cpu"}', values: 0x20}
+      - {series: 'headroom_node_allocated{host_name="b", headroom_partition="debug", headroom_resource_type="cpu"}', values: 4x20}
+      - {series: 'headroom_node_allocatable{host_name="c", headroom_partition="debug", headroom_node_partition="debug", headroom_resource_type="cpu"}', values: 4x20}
+      - {series: 'headroom_node_allocated{host_name="c", headroom_partition="debug", headroom_node_partition="debug", headroom_resource_type="cpu"}', values: 0x20}
+    alert_rule_test:
+      - alertname: HeadroomPartitionNearlyFull
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, headroom_partition: batch, headroom_resource_type: cpu}
+            exp_annotations: {summary: Partition batch has 100% of its cpu allocated., description: *full}
+          - exp_labels: {severity: warning, headroom_partition: default, headroom_resource_type: cpu}
+            exp_annotations: {summary: Partition default has 100% of its cpu allocated., description: *full}
+
   - input_series:
       - {series: 'headroom_node_utilization_ratio{host_name="a", headroom_resource_type="gpu"}', values: 0.2x45}
       - {series: 'headroom_container_allocated{host_name="a", container_id="unopened", headroom_resource_type="gpu"}', values: 2x35}

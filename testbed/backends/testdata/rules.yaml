@@ -52,7 +52,7 @@ tests:
       - {series: 'headroom_node_used{host_name="n", headroom_partition="guest"}', values: 4x2}
       - {series: 'headroom_node_utilization_ratio{host_name="n", headroom_partition="guest"}', values: 0.5x2}
     promql_expr_test:
-      - {expr: 'partition:headroom_node_used:ratio + 0', eval_time: 1m, exp_samples: [{labels: '{headroom_partition="home"}', value: 0.25}]}
+      - {expr: 'partition:headroom_node_used:ratio + 0', eval_time: 1m, exp_samples: [{labels: '{headroom_partition="home"}', value: 0.75}]}
       - expr: partition:headroom_node_used:sum + 0
         eval_time: 1m
         exp_samples: [{labels: '{headroom_partition="home"}', value: 2}, {labels: '{headroom_partition="guest"}', value: 4}]
