@@ -3,6 +3,7 @@
 package browser_test
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -139,6 +140,29 @@ func TestOneHost(t *testing.T) {
 		now, err := b.read("#updated")
 		return err == nil && now != "" && now != loaded
 	})
+}
+
+// TestAFullSlurmNode has the recorded node, whose 4 CPUs are held by jobs of two partitions, send to a gateway beside another host.
+func TestAFullSlurmNode(t *testing.T) {
+	t.Parallel()
+	gateway := startGateway(t, "")
+	node := harness.StartSlurmNode(t, "node1", "batch", fmt.Sprintf(
+		`--config=yaml:{exporters: {otlp_http: {endpoint: "http://%s"}}, service: {pipelines: {metrics: {exporters: [status, otlp_http]}}}}`, gateway.HTTPAddr))
+	b := newTab(t)
+	b.open(node)
+	b.await(`#partitions [data-partition] h3`, "Partition batch")
+	b.await(`#partitions [data-resource="cpu"]`, "CPU | # #% | 4 100% | 4")
+	b.await("#job-partitions tbody tr", ""+
+		"batch | batch | 2 allocated # used | 256 MiB allocated * used\n"+
+		"debug | batch | 2 allocated # used | 128 MiB allocated * used")
+	b.review("slurm")
+
+	host{name: "node2", partition: "debug", cpus: 4, memory: 8 * gib, containers: []container{{name: "test", cpuLimit: 1, memory: gib, memoryLimit: 2 * gib}}}.start(t, gateway)
+	b.open(gateway)
+	b.await(`#partitions [data-resource="cpu"] [data-label="Allocated"]`, "4 100%\n1 25%")
+	b.await(`#hosts [data-label="CPU used"]`, "# of 4 100% allocated\n# of 4 25% allocated")
+	b.await(`[data-job-partition="debug"]`, "debug | batch debug | 3 allocated # used | *")
+	b.review("slurm-gateway")
 }
 
 func TestFiveThousandContainers(t *testing.T) {
