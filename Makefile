@@ -1,6 +1,8 @@
 # `make help` lists the targets.
 MODULES := . cmd/otelcol-headroom examples testbed
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+# The last release. Its exported API, metrics and configurations must keep working, which apidiff and test check.
+RELEASED := a3d377d5c9aa388b38cd3968dcaa9c4b1c0870fc
 GOLANGCI_LINT ?= golangci-lint
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
@@ -76,8 +78,8 @@ bench-sdk: ## Compare the SDK's cost with its peers'
 package: ## Write tarballs, .deb and .rpm packages to dist
 	VERSION=$(VERSION) deploy/package.sh
 
-apidiff: ## Compare the exported API with a commit's: make apidiff BASE=COMMIT
-	tools/apidiff.sh $(BASE)
+apidiff: ## Compare the exported API with the last release's, or with BASE=COMMIT
+	tools/apidiff.sh $(or $(BASE),$(RELEASED))
 
 # With -trimpath, lint reuses what `make build` has compiled.
 lint: export GOFLAGS += -trimpath

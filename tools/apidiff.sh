@@ -3,7 +3,7 @@
 # commit's, and exits with 1 if code written against the commit could break.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-[ $# = 1 ] || { echo "usage: make apidiff BASE=COMMIT" >&2; exit 2; }
+[ $# = 1 ] || { echo "usage: tools/apidiff.sh COMMIT" >&2; exit 2; }
 base=$(git rev-parse --quiet --verify --end-of-options "$1^{commit}") || { echo "apidiff: $1 is not a commit" >&2; exit 2; }
 
 apidiff=$(go tool -C tools/apidiff -n apidiff)

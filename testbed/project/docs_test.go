@@ -2,14 +2,11 @@ package project_test
 
 import (
 	"os"
-	"os/exec"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
@@ -55,23 +52,16 @@ func TestGoSnippetsAreCompiledCode(t *testing.T) {
 func TestConfigurationSnippetsAreValid(t *testing.T) {
 	for _, page := range pages(t) {
 		for _, block := range harness.Blocks(t, page, "yaml") {
-			var sections struct{ Receivers, Processors, Exporters, Extensions, Service, Dist yaml.Node }
-			switch err := yaml.Unmarshal([]byte(block), &sections); {
-			case err == nil && !sections.Dist.IsZero(): // the ocb suite builds it
-			case err != nil || !slices.ContainsFunc([]yaml.Node{sections.Receivers, sections.Processors, sections.Exporters, sections.Extensions, sections.Service}, isSet):
-				wantQuoted(t, page, block, files(t, "*.yaml", "*.yml"))
+			switch {
+			case hasSection(block, "dist"): // the ocb suite builds it
+			case isConfiguration(block):
+				wantValid(t, page, "builtin:default", "yaml:"+block)
 			default:
-				// A component is validated even if no pipeline names it.
-				validate := exec.Command(harness.Binary(t), "validate", "--config=builtin:default", "--config=yaml:"+block)
-				if out, err := validate.CombinedOutput(); err != nil {
-					t.Errorf("%s: %s\n%s", page, out, block)
-				}
+				wantQuoted(t, page, block, files(t, "*.yaml", "*.yml"))
 			}
 		}
 	}
 }
-
-func isSet(n yaml.Node) bool { return !n.IsZero() }
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)

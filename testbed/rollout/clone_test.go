@@ -84,5 +84,7 @@ func TestAPIDiff(t *testing.T) {
 	write(t, probe, "package semconv\nfunc Kept(int) {}\n")
 	sh.refuses(t, "Removed: removed", "make", apidiff...)
 	sh.refuses(t, "nowhere is not a commit", "make", "apidiff", "BASE=nowhere")
-	sh.refuses(t, "usage:", "make", "apidiff")
+
+	// With no BASE it compares with the release, which had no probe.
+	contains(t, sh.run(t, "make", "-s", "apidiff"), "Kept: added")
 }

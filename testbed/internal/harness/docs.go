@@ -10,11 +10,16 @@ import (
 var fence = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 
 // Blocks returns the fenced blocks in a language on a page, such as "docs/sdk.md".
-func Blocks(t testing.TB, page, language string) (blocks []string) {
+func Blocks(t testing.TB, page, language string) []string {
 	t.Helper()
 	text, err := os.ReadFile(Checkout(page))
 	Must(t, err)
-	for _, m := range fence.FindAllStringSubmatch(string(text), -1) {
+	return BlocksIn(string(text), language)
+}
+
+// BlocksIn is Blocks for a page's text.
+func BlocksIn(text, language string) (blocks []string) {
+	for _, m := range fence.FindAllStringSubmatch(text, -1) {
 		if m[1] == language {
 			blocks = append(blocks, m[2])
 		}
