@@ -96,20 +96,20 @@ func (p pod) manifest() string {
 	return manifest
 }
 
-func startKubelet(t *testing.T) {
+func startKubelet(t *testing.T, containerdConf, kubeletConf string) {
 	writeFile(t, "/etc/containerd/config.toml", containerdConf)
 	writeFile(t, "/etc/kubernetes/kubelet.yaml", kubeletConf)
-	atEnd(t, "systemctl stop kubelet kubepods.slice containerd", "kubelet")
+	// A container's first process ignores SIGTERM.
+	atEnd(t, `systemctl stop kubelet; systemctl kill -s KILL kubepods.slice || true; systemctl stop kubepods.slice containerd
+		rm -rf /etc/containerd/config.toml /etc/kubernetes /var/lib/kubelet /var/log/{containers,pods}`, "kubelet")
 	sh(t, `systemctl start containerd
 		mkdir -p /tmp/archive /etc/kubernetes/pods; cd /tmp/archive; cp `+imageTar+` layer.tar
 		echo '{"architecture":"amd64","os":"linux","config":{"Cmd":["/bin/sleep","9999"]},
 			"rootfs":{"type":"layers","diff_ids":["sha256:'$(sha256sum layer.tar | cut -c1-64)'"]}}' >config.json
 		echo '[{"Config":"config.json","RepoTags":["'$IMAGE'"],"Layers":["layer.tar"]}]' >manifest.json
 		tar -c * | ctr -n k8s.io images import -
-		systemd-run -q -u kubelet kubelet --config /etc/kubernetes/kubelet.yaml --node-ip 192.0.2.1`)
+		systemd-run -q --collect -u kubelet kubelet --config /etc/kubernetes/kubelet.yaml --node-ip 192.0.2.1`)
 	until(t, "the kubelet", succeeds("test -S /var/lib/kubelet/device-plugins/kubelet.sock"))
-	offerDevices(t, "nvidia.com/gpu", "GPU-a", "GPU-b", "GPU-c")
-	offerDevices(t, "nvidia.com/gpu.shared", "GPU-d::0", "GPU-d::1", "GPU-d::2", "GPU-d::3")
 }
 
 // runningPod holds the ids that the kubelet and containerd gave a pod.
@@ -147,7 +147,9 @@ func startPod(t *testing.T, p pod) runningPod {
 }
 
 func TestKubernetes(t *testing.T) {
-	startKubelet(t)
+	startKubelet(t, containerdConf, kubeletConf)
+	offerDevices(t, "nvidia.com/gpu", "GPU-a", "GPU-b", "GPU-c")
+	offerDevices(t, "nvidia.com/gpu.shared", "GPU-d::0", "GPU-d::1", "GPU-d::2", "GPU-d::3")
 	writeFile(t, "/etc/node-pool", "gpu-pool\n")
 	collectors := []*collector{
 		onHost(t, strings.ReplaceAll(kubernetesSettings, "ROOT", "")),

@@ -1,8 +1,8 @@
 #!/bin/bash
 # run.sh [MODE[:RUNTIME,...]]... runs this package's tests as root in a QEMU
 # guest, which is booted once for each argument. MODE is v1 or v2, and RUNTIME is
-# Docker, Podman, Slurm or Kubernetes; with none, all are tested. The Podman and
-# Kubernetes tests expect v2.
+# Docker, Podman, Slurm, Kubernetes or GVisor; with none, all are tested. The
+# Podman, Kubernetes and GVisor tests expect v2.
 set -euo pipefail
 cd "$(dirname "$0")"
 [ $# -gt 0 ] || set -- v2 v1:Docker,Slurm
