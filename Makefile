@@ -49,7 +49,7 @@ test-ocb: ## Build a collector from the manifest in the docs, with and without c
 test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 	testbed/yarn/run.sh $(TESTFLAGS)
 
-test-runtimes: build ## Test beside real Docker, Podman, Slurm and a kubelet in a QEMU guest (slow)
+test-runtimes: build ## Test beside real Docker, Podman, Slurm, a kubelet and gVisor in a QEMU guest (slow)
 	testbed/runtimes/run.sh $(RUNTIMES)
 
 test-browser: build example ## Test the status page in headless Chromium

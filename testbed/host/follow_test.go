@@ -17,17 +17,23 @@ import (
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
-func openTree(t *testing.T, root string) *cgroup.Tree {
+type readTree struct {
+	*cgroup.Tree
+	*cgroup.Reader
+}
+
+func openTree(t *testing.T, root string) readTree {
 	tree, err := cgroup.Open(root)
 	harness.Must(t, err)
-	return tree
+	return readTree{tree, cgroup.NewReader(tree)}
 }
 
 // limitsOf refreshes a tree and lists its groups with their limits.
-func limitsOf(t *testing.T, tree *cgroup.Tree) (lines []string) {
-	if unlisted := tree.Refresh(cgroup.Host{CPUs: runtime.NumCPU()}); len(unlisted) > 0 {
+func limitsOf(t *testing.T, tree readTree) (lines []string) {
+	if unlisted := tree.Refresh(); len(unlisted) > 0 {
 		t.Fatal(unlisted[0].Err)
 	}
+	tree.Begin(cgroup.Host{CPUs: runtime.NumCPU()})
 	for groups := slices.Clone(tree.Root().Children); len(groups) > 0; groups = append(groups[1:], groups[0].Children...) {
 		var s cgroup.Stats
 		harness.Must(t, tree.Read(cgroup.Scope{Group: groups[0]}, cgroup.Want{Limits: true}, &s))

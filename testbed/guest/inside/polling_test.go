@@ -26,10 +26,12 @@ func TestChangesShowWithoutInotify(t *testing.T) {
 			sink.Fresh(t)
 			group := "docker/" + harness.NewID()
 			cg.Make(group)
+			_, stop := cg.Run(group, "exec sleep 1000")
 			for _, quota := range []float64{0.5, 0.25} {
 				cg.SetQuota(group, quota, 100*time.Millisecond)
 				sink.Fresh(t).Want(t, quota, "headroom.container.limit", byType, "cpu")
 			}
+			stop()
 			cg.Remove(group)
 			sink.Fresh(t).WantNone(t, "container.cpu.time")
 		})

@@ -4,6 +4,7 @@
 package inside_test
 
 import (
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -83,6 +84,7 @@ func TestControllersAndCPUsComeAndGo(t *testing.T) {
 	group := "docker/" + harness.NewID()
 	cg.Make(group)
 	cg.Set(group, "memory.max", "64M")
+	cg.Run(group, "exec sleep 1000")
 	collector, sink := scrape(t)
 	sink.Await(t, "the limit", func(p metricstest.Points) bool { return p.Has("headroom.container.limit", byType, "memory") })
 
@@ -105,5 +107,61 @@ func TestControllersAndCPUsComeAndGo(t *testing.T) {
 	}
 	if strings.Contains(collector.Log(), "\terror\t") {
 		t.Error("an error was logged")
+	}
+}
+
+func TestAGroupCountsOnlyWhileItHasAProcess(t *testing.T) {
+	cg := harness.NewCgroups(t)
+	id := harness.NewID()
+	cg.Make("docker/" + id + "/below")
+	cg.Set("docker/"+id, "memory.max", "64M")
+	_, sink := scrape(t)
+	granted := func(bytes float64) {
+		t.Helper()
+		points := sink.Await(t, "the grant to follow", func(p metricstest.Points) bool {
+			return p.Select("headroom.node.allocated", byType, "memory").Sum() == bytes
+		})
+		if points.Has("", "container.id", id) != (bytes > 0) {
+			t.Errorf("with a grant of %v, its series are:\n%s", bytes, points.Select("", "container.id", id))
+		}
+	}
+	for range 2 {
+		granted(0)
+		pid, stop := cg.Run("docker/"+id+"/below", "exec sleep 1000")
+		granted(64 * mib)
+		cg.Make("elsewhere")
+		cg.Join("elsewhere", pid) // which uses none of the group's CPU time
+		granted(0)
+		cg.Join("docker/"+id+"/below", pid)
+		granted(64 * mib)
+		stop()
+	}
+}
+
+func TestAPodsRemainderAgreesWithTheKernel(t *testing.T) {
+	cg := harness.NewCgroups(t)
+	uid := harness.NewID()[:32]
+	pod := "kubepods/burstable/pod" + uid
+	ended, live := pod+"/"+harness.NewID(), pod+"/"+harness.NewID()
+	for _, group := range []string{ended, live} {
+		cg.Make(group)
+		cg.Set(group, "memory.max", "64M")
+	}
+	cg.Run(live, "exec sleep 1000")
+	// The guest's files are in memory, so this one stays charged after its writer has gone.
+	cg.Run(ended, "exec dd if=/dev/zero of="+t.TempDir()+"/kept bs=1M count=24")
+	harness.Eventually(t, "the writer to end", func() bool {
+		written, _ := cg.Counter("unified", ended, "memory.current", "")
+		populated, err := cg.Counter("unified", ended, "cgroup.events", "populated ")
+		return written >= 24*mib && err == nil && populated == 0
+	})
+	cg.Remove(ended)
+	_, sink := scrape(t)
+	points := sink.Fresh(t)
+	points.WantNear(t, 24*mib, mib, "container.memory.usage", "container.id", "pod"+uid)
+	whole, err := cg.Counter("unified", pod, "memory.current", "")
+	harness.Must(t, err)
+	if sum := points.Select("container.memory.usage", "k8s.pod.uid", uid).Sum(); math.Abs(sum-whole) > mib/2 {
+		t.Errorf("the pod's members add up to %v bytes, and the kernel says %v", sum, whole)
 	}
 }
