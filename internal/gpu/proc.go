@@ -1,22 +1,18 @@
 package gpu
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/linux/host"
 	"github.com/otel-headroom/headroom/internal/linux/hostfs"
 )
 
-const (
-	// hostPIDNamespace is fixed by the kernel (PROC_PID_INIT_INO).
-	hostPIDNamespace = "pid:[4026531836]"
-	// clockTick is the unit of times in /proc/PID/stat (USER_HZ).
-	clockTick = 10 * time.Millisecond
-)
+// clockTick is the unit of times in /proc/PID/stat (USER_HZ).
+const clockTick = 10 * time.Millisecond
 
 // procFS is the host's /proc.
 type procFS string
@@ -39,8 +35,8 @@ func (p procFS) value(file, key string) []string {
 
 // outsideHostPIDNamespace is true only on evidence, which a recorded tree does not hold.
 func (p procFS) outsideHostPIDNamespace() bool {
-	if link, err := os.Readlink(filepath.Join(string(p), "self/ns/pid")); err == nil {
-		return link != hostPIDNamespace
+	if first, ok := host.InFirstPIDNamespace(string(p)).Get(); ok {
+		return !first
 	}
 	return len(p.value("self/status", "NSpid:")) > 1
 }

@@ -85,9 +85,9 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 	if s.tree == nil && !s.open() {
 		return r
 	}
-	before := problems.Count
+	before, overLimit := problems.Count, 0
 	r.groups, r.complete = s.groups[:0], s.discover(problems)
-	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, OOMKills: host.OOMKills})
+	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, SeesAllProcesses: host.seesAllProcesses, OOMKills: host.OOMKills})
 	if host.isContainer {
 		r.ownCPUTime = s.reader.OwnCPUTime()
 	}
@@ -99,7 +99,14 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 		}
 		problems.add(err)
 		r.complete = r.complete && !outOfDescriptors(err)
+		if f.included && !f.reported && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
+			overLimit++
+		}
 		r.groups = append(r.groups, &f.group)
+	}
+	if s.log.Began("over the limit", overLimit > s.room) {
+		s.log.Warn("More containers than containers.limit: the rest are not reported, but count in the node's sums",
+			zap.Int("limit", s.cfg.Limit), zap.Int("not_reported", overLimit), zap.String("remedy", "raise containers.limit, or set containers.exclude"))
 	}
 	s.groups, r.holders, r.room, r.pools = r.groups, s.finder.Holders(), s.room, s.readPools(problems)
 	if problems.Count > before {
@@ -118,21 +125,28 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 func (s *cgroupSource) readOne(f *follower, host Host) error {
 	if g := f.Scope.Group; f.serial == 0 || f.incarnation != g.Incarnation {
 		s.serials++
-		*f = follower{group: group{Found: f.Found, serial: s.serials, reported: f.reported, started: g.NotBefore}, included: f.included, incarnation: g.Incarnation}
+		*f = follower{group: group{Found: f.Found, serial: s.serials, included: f.included, reported: f.reported, started: g.NotBefore}, incarnation: g.Incarnation}
 		if f.started.IsZero() {
 			f.started = host.Started // the kernel keeps no creation time, and this is the nearest bound
 		}
 	}
 	var want cgroup.Want
+	mayReport := f.reported || f.included && !f.IsHolder && s.room > 0
 	if f.IsHolder {
 		want.Limits = true // so that a resize shows at once where cgroups are polled
-	} else if f.reported {
+	} else if mayReport {
 		want = s.cfg.Want
 	}
 	lastRead := f.stats.At
 	err := s.reader.Read(f.Scope, want, &f.stats)
 	if errors.Is(err, cgroup.ErrVanished) {
 		return err
+	}
+	// A group with no process, of which leaks leave thousands, keeps no place from one that has.
+	if reported := mayReport && f.stats.Occupancy != cgroup.Vacant; reported && !f.reported {
+		f.reported, s.room = true, s.room-1
+	} else if !reported && f.reported {
+		f.reported, s.room = false, s.room+1
 	}
 	s.gaps.dropOverlap(s.tree, &f.group)
 	if f.broken = err != nil; !f.broken && !lastRead.IsZero() && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
@@ -184,7 +198,7 @@ func (s *cgroupSource) discover(problems *Problems) (complete bool) {
 	return complete
 }
 
-// follow keeps what is known of the containers that remain. Those already reported stay so, whatever the limit.
+// follow keeps what is known of the containers that remain.
 func (s *cgroupSource) follow(found []*discover.Found) {
 	byFound := make(map[*discover.Found]*follower, len(found))
 	clear(s.followers)
@@ -195,7 +209,7 @@ func (s *cgroupSource) follow(found []*discover.Found) {
 	for _, c := range found {
 		f := s.byFound[c]
 		if f == nil {
-			f = &follower{group: group{Found: c}, included: !c.IsHolder && s.cfg.includes(c.Path)}
+			f = &follower{group: group{Found: c, included: s.cfg.includes(c.Path)}}
 		}
 		if !c.IsHolder {
 			s.containers++
@@ -207,17 +221,7 @@ func (s *cgroupSource) follow(found []*discover.Found) {
 		s.followers = append(s.followers, f)
 	}
 	s.byFound = byFound
-	for _, f := range s.followers {
-		if f.included && !f.reported {
-			f.reported = room > 0
-			room--
-		}
-	}
 	s.room = room
-	if s.log.Began("over the limit", room < 0) {
-		s.log.Warn("More containers than containers.limit: the rest are not reported, but count in the node's sums",
-			zap.Int("limit", s.cfg.Limit), zap.Int("not_reported", -room), zap.String("remedy", "raise containers.limit, or set containers.exclude"))
-	}
 }
 
 func (s *cgroupSource) groupAt(path string) *group {

@@ -15,7 +15,8 @@ type group struct {
 	*discover.Found
 	// serial is given to no other group or incarnation.
 	serial   uint64
-	reported bool // included by the filters, and within the limit
+	included bool // by the filters
+	reported bool // included, and holding one of the places within the limit
 	started  time.Time
 	stats    cgroup.Stats
 	cpus     measure.Opt[measure.CPUs]
@@ -28,7 +29,6 @@ type group struct {
 // follower turns one cgroup's readings into a group.
 type follower struct {
 	group
-	included    bool // by the filters
 	incarnation uint32
 
 	cpu      account.Meter

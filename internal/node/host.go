@@ -1,6 +1,7 @@
 package node
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
@@ -12,16 +13,22 @@ const seeLog = "the collector's log names the files that cannot be read"
 
 // hostSource reads the host as a whole.
 type hostSource struct {
-	started     time.Time // zero until the first read
-	isContainer bool
+	started time.Time // zero until the first read
+	vantage vantage
+}
+
+// vantage is how the host is seen, which does not change.
+type vantage struct {
+	// isContainer says that the host is a system container, whose /proc shows some of its neighbours' use.
+	isContainer      bool
+	seesAllProcesses bool
 }
 
 type hostReading struct {
 	Host
-	first bool
-	// isContainer says that the host is a system container, whose /proc shows some of its neighbours' use.
-	isContainer bool
-	status      health.Status
+	vantage
+	first  bool
+	status health.Status
 }
 
 func (s *hostSource) read(root string, problems *Problems) hostReading {
@@ -29,13 +36,14 @@ func (s *hostSource) read(root string, problems *Problems) hostReading {
 	problems.add(err)
 	first := s.started.IsZero()
 	if first {
-		s.started, s.isContainer = stats.Booted.Or(stats.At), host.UnderLXCFS(root)
+		s.started = stats.Booted.Or(stats.At)
+		s.vantage = vantage{host.UnderLXCFS(root), host.InFirstPIDNamespace(filepath.Join(root, "proc")).Or(false)}
 	}
-	if s.isContainer {
+	if s.vantage.isContainer {
 		stats.CPUTime, stats.HugePages, stats.ZFSCache = measure.Opt[measure.Seconds]{}, 0, 0
 	}
 	s.started = notAfter(s.started, stats.At)
-	return hostReading{Host{Stats: stats, Started: s.started}, first, s.isContainer, health.Of("host", err, seeLog)}
+	return hostReading{Host{Stats: stats, Started: s.started}, s.vantage, first, health.Of("host", err, seeLog)}
 }
 
 // notAfter keeps a start time from passing its point's time when the wall clock is stepped back.

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -51,9 +50,11 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			l.workloads = l.workloads[:len(l.workloads)-1]
 			continue
 		}
-		if d.rest == nil && d.group != nil {
-			w.Reported = d.group.reported && !d.withheld
-		} else if w.Reported = room > 0 && !d.withheld && r.cfg.includes(cmp.Or(d.id.Path, "/"+d.id.ID)); w.Reported {
+		// Filters go by path, so with any of them set, what has no cgroup is left out.
+		included := d.group != nil && d.group.included || d.group == nil && len(r.cfg.Include)+len(r.cfg.Exclude) == 0
+		if d.group != nil && d.group.reported {
+			w.Reported = !d.withheld
+		} else if w.Reported = room > 0 && included && !d.withheld && (d.rest != nil || w.Stats.Occupancy == cgroup.Vacant || d.group == nil); w.Reported {
 			room--
 		}
 		// A grant that only waited for its cgroup has not ended when that comes.

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ type roster struct {
 	divider    grant.Divider
 	remainders map[string]*remainder // by the holder's id
 	samples    uint64
+	// contested says that in the last sample, grants that should fit the host did not.
+	contested bool
 
 	// These are buffers.
 	asked   []lookup.Container
@@ -39,10 +42,11 @@ func newRoster(cfg *Config, platforms *all.Platforms, resolver *lookup.Resolver,
 
 // evidence is what the earlier stages of a sample read.
 type evidence struct {
-	host    hostReading
-	share   account.CPUShare
-	cgroups cgroupReading
-	gpus    gpuReading
+	host        hostReading
+	share       account.CPUShare
+	cgroups     cgroupReading
+	gpus        gpuReading
+	allocatable platform.Limits
 }
 
 // draft is a workload before its grant is known.
@@ -68,14 +72,22 @@ func (r *roster) list(ctx context.Context, e *evidence) *listing {
 			described = described[1:]
 		}
 	}
-	r.draftUnseen(r.resolver.Unseen())
+	r.draftUnseen(r.resolver.Unseen(), e.cgroups.groups)
 	for i := range r.holders {
 		if h := &r.holders[i]; h.Platform.Holders != nil && h.alive() {
 			r.draftRemainder(h, i, e.host.At)
 		}
 	}
 	maps.DeleteFunc(r.remainders, func(_ string, rest *remainder) bool { return rest.sample != r.samples })
-	return r.complete(e, r.divider.Divide(len(r.holders), r.claims, e.gpus.grantable()))
+	shares := r.divider.Divide(len(r.holders), r.claims, e.gpus.grantable())
+	var shouldFit float64
+	for i := range r.drafts {
+		if g := r.drafts[i].group; g != nil && g.Platform.FitsHost {
+			shouldFit += shares[i].Amounts[account.CPU].Or(0)
+		}
+	}
+	r.contested = shouldFit > float64(e.allocatable.CPU.Or(math.MaxInt32))
+	return r.complete(e, shares)
 }
 
 // describe fills in the holders, and returns a description of each container.
@@ -91,7 +103,10 @@ func (r *roster) describe(ctx context.Context, cgroups cgroupReading) []lookup.D
 			r.holders[g.HeldBy].note(g)
 		}
 		if !g.IsHolder {
-			r.asked = append(r.asked, lookup.Container{Identity: &g.Identity, Platform: g.Platform, Incarnation: g.serial, Cgroup: &g.settings, Occupancy: g.stats.Occupancy})
+			r.asked = append(r.asked, lookup.Container{
+				Identity: &g.Identity, Platform: g.Platform, Incarnation: g.serial, Cgroup: &g.settings, Occupancy: g.stats.Occupancy,
+				Contested: r.contested && g.Platform.FitsHost,
+			})
 		}
 	}
 	containers := len(r.asked)
@@ -131,9 +146,13 @@ func (r *roster) draftContainer(g *group, described lookup.Description) {
 }
 
 // draftUnseen adds what a scheduler holds and that has no cgroup yet.
-func (r *roster) draftUnseen(unseen []platform.Subject) {
+func (r *roster) draftUnseen(unseen []platform.Subject, groups []*group) {
 	for i := range unseen {
 		s := &unseen[i]
+		// A kubelet that makes no cgroups for pods leaves their containers to be counted as their runtime's.
+		if len(s.Containers) > 0 && slices.ContainsFunc(groups, func(g *group) bool { return slices.Contains(s.Containers, g.ID) }) {
+			continue
+		}
 		p := r.platforms.Find(func(p *platform.Platform) bool { return p.Runtime == s.Runtime })
 		if s.IsHolder {
 			r.holders = append(r.holders, holder{Holder: discover.Holder{Identity: s.Identity, Platform: p}, Description: lookup.Description{Facts: s.Answer, Names: &s.Answer.Names}})

@@ -83,7 +83,7 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	share := s.cfg.CPU
 	share.Host = machine.CPUs
 	allocatable := s.reserves.allocatable(ctx, s.cfg.Reserved, machine.Host, groups, s.log)
-	read := &evidence{machine, share, groups, devices}
+	read := &evidence{machine, share, groups, devices, allocatable}
 	listed := s.roster.list(ctx, read)
 
 	lookups := append(s.resolver.Statuses(), fileStatus...)
@@ -98,7 +98,7 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 		Holders:   listed.holders,
 		Ended:     listed.ended,
 		Devices:   devices.Devices,
-		Sums:      listed.ledger.Rows(s.supplier.supplies(read, listed, allocatable), groups.complete),
+		Sums:      listed.ledger.Rows(s.supplier.supplies(read, listed), groups.complete),
 		Sources:   slices.Concat([]health.Status{machine.status, groups.status}, devices.statuses(), lookups),
 		Problems:  problems,
 	}

@@ -27,11 +27,11 @@ func presenceOf(g *group, facts *platform.Facts, h *holder) presence {
 		return leftover
 	case occupancy == cgroup.Quiet:
 		return running
-	case neverRan && facts.Standing == platform.Held:
+	case neverRan && facts.Standing == platform.Held && !g.Platform.RunsInPlace:
 		return placeholder
 	case neverRan && facts.Standing == platform.Unjudged && h != nil && h.alive() && facts.Container != "":
 		return placeholder
-	case facts.Standing == platform.Held && (h == nil || g.Guest):
+	case (facts.Standing == platform.Held || facts.Standing == platform.Suspended) && (h == nil || g.Guest):
 		return running // a job between its steps
 	}
 	return leftover

@@ -5,23 +5,22 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/node/account"
-	"github.com/otel-headroom/headroom/internal/platform"
 )
 
 // supplier works out what the host has of each resource, and how much of it is busy.
 type supplier struct{ cpu account.Meter }
 
-func (s *supplier) supplies(e *evidence, listed *listing, allocatable platform.Limits) (all account.Supplies) {
+func (s *supplier) supplies(e *evidence, listed *listing) (all account.Supplies) {
 	busy := s.cpu.Advance(cmp.Or(e.cgroups.ownCPUTime, e.host.CPUTime), e.host.At)
 	// Use that a broken file hides must not pass for the system's.
 	if listed.cpuLost {
 		busy = measure.Opt[measure.CPUs]{}
 	}
-	all[account.CPU], all[account.VCore] = e.share.Supplies(busy, allocatable.CPU)
+	all[account.CPU], all[account.VCore] = e.share.Supplies(busy, e.allocatable.CPU)
 	// A rate needs two readings.
 	all[account.CPU].Unattributed, all[account.VCore].Unattributed = e.host.first, e.host.first
 
-	all[account.Memory] = account.Supply{Capacity: account.Amount(e.host.Memory), Allocatable: account.Amount(allocatable.Memory)}
+	all[account.Memory] = account.Supply{Capacity: account.Amount(e.host.Memory), Allocatable: account.Amount(e.allocatable.Memory)}
 	if inUse, ok := e.host.WorkingSet.Get(); ok && !listed.memoryLost {
 		// The pool of huge pages is set aside whether or not it is used, and ZFS gives its cache back.
 		// Huge pages that are charged to a workload stay in, since they are taken out as its use.

@@ -20,6 +20,9 @@ type Facts struct {
 	// ContainerGPUs is for a holder. It has those of its containers that hold any, by name.
 	ContainerGPUs measure.Opt[map[string][]GPURef]
 
+	// StartedBy is the runtime that started it through this one, where its path does not show that.
+	StartedBy Runtime
+
 	Standing Standing
 	Progress Progress
 }
@@ -31,6 +34,7 @@ type Standing int
 const (
 	Unjudged    Standing = iota
 	Held                 // it runs, or its grant is kept for it
+	Suspended            // it is held, but its CPUs are lent to others
 	Unconfirmed          // the source does not show it as held, but might not: its processes decide
 	Released             // it is over, and holds nothing whatever its cgroup has
 )
@@ -52,6 +56,7 @@ func (f *Facts) Fill(other *Facts) {
 	f.Pooled.Fill(other.Pooled)
 	f.VCores = cmp.Or(f.VCores, other.VCores)
 	f.Shares = cmp.Or(f.Shares, other.Shares)
+	f.StartedBy = cmp.Or(f.StartedBy, other.StartedBy)
 	f.Standing = cmp.Or(f.Standing, other.Standing)
 	if !f.ContainerGPUs.Known() {
 		f.ContainerGPUs = other.ContainerGPUs

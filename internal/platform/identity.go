@@ -49,7 +49,7 @@ type Place struct {
 }
 
 var (
-	ociName = regexp.MustCompile(`^(?:([a-z-]+)[-_])?([0-9a-f]{64})(?:\.scope)?$`)
+	ociName = regexp.MustCompile(`^(?:([a-z_-]+)[-_])?([0-9a-f]{64})(?:\.scope)?$`)
 	// A runtime on the cgroupfs driver takes a systemd-style parent literally.
 	mismatchedName = regexp.MustCompile(`^(.+\.slice):([a-z-]+):([0-9a-f]{64})$`)
 )

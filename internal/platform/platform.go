@@ -28,6 +28,10 @@ type Platform struct {
 	// IsService says that the containers are the services of the host itself.
 	IsService bool
 
+	// RunsInPlace says that a container's work is always in its own cgroup, which so is never a placeholder.
+	RunsInPlace bool
+	// FitsHost says that its CPU grants do not as a rule add up to more than the host has. While they do, its sources are asked again.
+	FitsHost bool
 	// Persists says that a container counts for as long as its cgroup exists, with or without a process.
 	Persists bool
 

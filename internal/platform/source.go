@@ -43,9 +43,12 @@ const RepairFile = "repair or remove the file that the log names"
 type Subject struct {
 	Identity
 	Cgroup Cgroup
-	Vacant bool  // it has no process
-	Known  Names // what the other sources say, if this one joins
+	Vacant bool   // it has no process
+	Known  Names  // what the other sources say, if this one joins
+	Last   *Facts // what this source last said of this incarnation, or nil
 	Answer *Facts
+	// Containers are the ids of the containers of a holder that was not asked about.
+	Containers []string
 }
 
 // Unanswered reports whether s has no answer yet.

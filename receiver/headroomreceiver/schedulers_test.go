@@ -17,6 +17,7 @@ type schedulers struct {
 	Docker  []struct {
 		ID, Name   string
 		State      struct{ Status string }
+		Config     struct{ Labels map[string]string }
 		HostConfig json.RawMessage
 	}
 	Slurm map[string]struct {
@@ -59,7 +60,7 @@ func (s *schedulers) reply(w http.ResponseWriter, r *http.Request) {
 	var listed []map[string]any
 	replies := map[string]any{"/pods": map[string]any{"kind": "PodList", "items": s.Kubelet}, "/containers/json": &listed}
 	for _, c := range s.Docker {
-		listed = append(listed, map[string]any{"Id": c.ID, "Names": []string{c.Name}, "State": c.State.Status})
+		listed = append(listed, map[string]any{"Id": c.ID, "Names": []string{c.Name}, "State": c.State.Status, "Labels": c.Config.Labels})
 		replies["/containers/"+c.ID+"/json"] = c
 	}
 	if replies[r.URL.Path] == nil {

@@ -369,3 +369,15 @@ func TestReservedLowersAllocatable(t *testing.T) {
 		points.Want(t, 8, "headroom.node.capacity", byType, "cpu")
 	}
 }
+
+func TestLeftoversKeepNoPlaceWithinTheLimit(t *testing.T) {
+	h := recording.MadeUp(t, 4)
+	for n := range 4 {
+		h.SetGroup(dockerGroup(n), 1, 100)
+		h.SetFile(dockerGroup(n), "cgroup.events", fmt.Sprintln("populated", n/3))
+	}
+	r := newRig(t, h.Root, "containers: {limit: 1}")
+	if got := r.scrape().Distinct(byID); !slices.Equal(got, []string{recording.ID(3)}) || len(r.logged("containers.limit")) > 0 {
+		t.Errorf("got %q and logged %v, want the live one and no warning", got, r.logs.All())
+	}
+}

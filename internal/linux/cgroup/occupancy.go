@@ -2,11 +2,14 @@ package cgroup
 
 import (
 	"bytes"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/hostfs"
+	"github.com/otel-headroom/headroom/internal/linux/kernfile"
 )
 
 // Occupancy says whether a group has a process, at any depth.
@@ -53,10 +56,30 @@ func (r *Reader) lookForProcesses(g *Group, s *Stats, v1 bool) Occupancy {
 		return Vacant
 	case known && populated > 0, !v1, !r.listsNoProcess(g):
 		return Occupied
+	}
+	if tasks, ok := r.countTasks(g).Get(); ok {
+		if tasks > 0 {
+			return Occupied
+		}
+		return Vacant
+	}
+	switch {
+	case r.host.SeesAllProcesses && s.CPUTime.Or(0) > 0:
+		return Vacant
 	case s.RSS == measure.Some[measure.Bytes](0), !s.CPUTime.Known() && !s.Memory.Known():
-		return Vacant // every process has anonymous memory, and a directory that accounts for nothing is a stray
+		return Vacant // a process has anonymous memory, and a directory that accounts for nothing is a stray
 	}
 	return Quiet
+}
+
+// countTasks asks v1's pids controller, which no PID namespace hides anything from. That is not
+// worth following as a hierarchy, so it is looked for beside the others. Not every runtime uses it.
+func (r *Reader) countTasks(g *Group) measure.Opt[uint64] {
+	b, _ := hostfs.ReadFile(filepath.Join(r.tree.hierarchies[0].dir, "../pids", g.Path, "pids.current"), maxFileSize)
+	if n, err := kernfile.Uint(b); err == nil {
+		return measure.Some(n)
+	}
+	return measure.Opt[uint64]{}
 }
 
 func (r *Reader) populated(g *Group) measure.Opt[uint64] {

@@ -15,7 +15,9 @@ type Host struct {
 	CPUs      int
 	Memory    measure.Bytes
 	HugePages measure.Bytes
-	OOMKills  measure.Opt[uint64]
+	// SeesAllProcesses says that we are in the machine's first PID namespace.
+	SeesAllProcesses bool
+	OOMKills         measure.Opt[uint64]
 }
 
 // Reader turns the files of a Tree's groups into typed values.

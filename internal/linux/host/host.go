@@ -192,3 +192,12 @@ func bindsProc(root string) bool {
 	var stat unix.Statfs_t
 	return unix.Statfs(filepath.Join(root, "proc"), &stat) == nil && stat.Type == unix.PROC_SUPER_MAGIC
 }
+
+// InFirstPIDNamespace reports whether this process is in the PID namespace that shows all others. It is unknown for a copied host.
+func InFirstPIDNamespace(procDir string) measure.Opt[bool] {
+	const first = "pid:[4026531836]" // PROC_PID_INIT_INO
+	if link, err := os.Readlink(filepath.Join(procDir, "self/ns/pid")); err == nil {
+		return measure.Some(link == first)
+	}
+	return measure.Opt[bool]{}
+}

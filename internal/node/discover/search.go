@@ -131,5 +131,5 @@ func (c *Found) scopeOf(g *cgroup.Group) cgroup.Scope {
 }
 
 func (c *Found) yieldsTo(inner []*Found) bool {
-	return c.Platform.Yields != nil && slices.ContainsFunc(inner, func(in *Found) bool { return c.Platform.Yields(&c.Identity, &in.Identity) })
+	return c.Platform.Yields != nil && slices.ContainsFunc(inner, func(in *Found) bool { return !in.IsHolder && c.Platform.Yields(&c.Identity, &in.Identity) })
 }

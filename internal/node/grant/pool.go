@@ -54,7 +54,10 @@ func (s *split) part(role Role, claim measure.Opt[float64]) measure.Opt[float64]
 	if !claim.Known() {
 		return claim
 	}
-	whole := s.whole.Or(max(s.guests, s.containers))
+	whole := s.whole.Or(s.containers)
+	if role == Guest && whole == 0 && !s.whole.Known() {
+		return measure.Opt[float64]{}
+	}
 	room := max(whole-s.guests, 0)
 	within := func(claimed, most float64) measure.Opt[float64] {
 		if claimed > most*(1+rounding) {

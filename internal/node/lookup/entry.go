@@ -73,7 +73,7 @@ func (e *entry) merge() {
 	}
 }
 
-// heldRetry is the longest between two questions about a container that is said to be held, and has no process.
+// heldRetry is the longest between two questions about a container that is said to be held, and does not run.
 const heldRetry = 30 * time.Second
 
 // observe takes what a sample read of the container, and asks again if that casts doubt on an answer.
@@ -82,16 +82,12 @@ func (e *entry) observe(c *Container, now time.Duration) {
 	if e.occupancy = c.Occupancy; c.Cgroup != nil {
 		e.cgroup = *c.Cgroup
 	}
-	held := e.merged.Standing == platform.Held
-	recheck := e.merged.Standing != platform.Unjudged && held != (e.occupancy == cgroup.Occupied)
-	if !recheck {
+	longest := e.recheckWithin(c.Contested)
+	recheck := longest > 0 && now >= e.recheckAt
+	if recheck {
+		e.rechecks, e.recheckAt = e.rechecks+1, now+backOff(missRetry, e.rechecks, longest)
+	} else if longest == 0 {
 		e.rechecks = 0
-	} else if recheck = now >= e.recheckAt; recheck {
-		wait := backOff(missRetry, e.rechecks, maxRetry)
-		if held {
-			wait = min(wait, heldRetry)
-		}
-		e.rechecks, e.recheckAt = e.rechecks+1, now+wait
 	}
 	for _, q := range e.queries {
 		if _, open := q.worker.pending[q]; recheck && q.worker.Judges && !open {
@@ -100,4 +96,15 @@ func (e *entry) observe(c *Container, now time.Duration) {
 			q.worker.listAgain()
 		}
 	}
+}
+
+// recheckWithin returns the longest time between questions about the container's standing, or 0 if nothing puts that in doubt.
+func (e *entry) recheckWithin(contested bool) time.Duration {
+	switch standing, occupied := e.merged.Standing, e.occupancy == cgroup.Occupied; {
+	case standing == platform.Suspended, standing == platform.Held && !occupied:
+		return heldRetry
+	case standing == platform.Held && contested, standing != platform.Held && standing != platform.Unjudged && occupied:
+		return maxRetry
+	}
+	return 0
 }

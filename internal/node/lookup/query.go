@@ -10,9 +10,10 @@ import (
 
 // query is one source's dealings with one container.
 type query struct {
-	worker *worker
-	entry  *entry          // nil for a worker's listing
-	answer *platform.Facts // the best so far
+	worker      *worker
+	entry       *entry          // nil for a worker's listing
+	answer      *platform.Facts // the best so far
+	incarnation uint64          // the one that answer is of
 
 	awaited bool // asked for, and not yet tried
 	again   bool // asked for since the current round began
@@ -34,6 +35,9 @@ func (q *query) askSoon() {
 
 func (q *query) subject() platform.Subject {
 	s := platform.Subject{Identity: q.entry.identity, Cgroup: q.entry.cgroup, Vacant: q.entry.occupancy == cgroup.Vacant}
+	if q.incarnation == q.entry.incarnation {
+		s.Last = q.answer
+	}
 	for _, other := range q.entry.queries {
 		if q.worker.Joins && other != q && other.answer != nil {
 			s.Known.Fill(&other.answer.Names)
@@ -60,6 +64,8 @@ func (q *query) store(answer *platform.Facts) {
 	if answer.Progress != platform.Complete && q.answer != nil && q.answer.Progress == platform.Complete {
 		kept := *q.answer
 		kept.Standing, answer = cmp.Or(answer.Standing, kept.Standing), &kept
+	} else if !q.again { // or else it may have restarted during the call
+		q.incarnation = q.entry.incarnation
 	}
 	q.answer = answer
 	e, before := q.entry, q.entry.names

@@ -21,7 +21,9 @@ type Container struct {
 	// Incarnation changes when the cgroup is made again under the same path.
 	Incarnation uint64
 	Cgroup      *platform.Cgroup
-	Occupancy   cgroup.Occupancy
+	// Contested says that the grants of it and its like do not fit the host, so that one of them may be out of date.
+	Contested bool
+	Occupancy cgroup.Occupancy
 }
 
 // key is a container's path. A holder keeps its id while its cgroups come and go.

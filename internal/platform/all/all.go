@@ -51,7 +51,7 @@ func New(host platform.Host, cfg Config) *Platforms {
 		ecs.New(),
 		cri.CRIO(),
 		cri.Containerd(),
-		docker.New(host, cfg.Docker, ecs.Runtime),
+		docker.New(host, cfg.Docker, docker.Client{Platform: ecs.New(), Label: ecs.TaskLabel}),
 		nodemanager.New(cfg.NodeManager),
 		slurm.New(host, cfg.Slurm),
 		nomad.New(),

@@ -15,7 +15,7 @@ import (
 // engine asks the Docker Engine API, which Podman serves too.
 type engine struct {
 	api    fetch.API
-	labels platform.LabelRules
+	labels labelReader
 }
 
 // engineBatch keeps the list of ids in a URL to about 5 kB.
@@ -57,7 +57,7 @@ func (e engine) askNames(ctx context.Context, subjects []platform.Subject) error
 	for i, c := range found {
 		// The other names are links from other containers, such as /web/db.
 		if name := slices.IndexFunc(c.Names, func(n string) bool { return strings.LastIndex(n, "/") <= 0 }); name >= 0 {
-			subjects[i].Answer = dockerFacts(c.Names[name], c.Image, e.labels.Pick(c.Labels))
+			subjects[i].Answer = e.labels.facts(c.Names[name], c.Image, c.Labels)
 		}
 	}
 	return err
@@ -67,6 +67,11 @@ func (e engine) askNames(ctx context.Context, subjects []platform.Subject) error
 // blocks for as long as the engine is starting or stopping it.
 func (e engine) askGrants(ctx context.Context, subjects []platform.Subject) error {
 	found, firstErr := e.list(ctx, subjects)
+	for i := range subjects {
+		if _, listed := found[i]; !listed && firstErr == nil {
+			noteRemoval(&subjects[i])
+		}
+	}
 	for i, c := range found {
 		if c.State != "running" && c.State != "paused" {
 			subjects[i].Answer = &platform.Facts{Standing: standing(false), Progress: platform.Imminent}
@@ -83,6 +88,13 @@ func (e engine) askGrants(ctx context.Context, subjects []platform.Subject) erro
 	return firstErr
 }
 
+// noteRemoval takes back what was said of a container that Docker no longer has. One that it never had may be another daemon's.
+func noteRemoval(s *platform.Subject) {
+	if s.Last != nil {
+		s.Answer = &platform.Facts{Standing: platform.Unconfirmed, Progress: platform.Partial}
+	}
+}
+
 // standing never says Released, since a container that is starting is not yet running either.
 func standing(running bool) platform.Standing {
 	if running {
@@ -91,17 +103,12 @@ func standing(running bool) platform.Standing {
 	return platform.Unconfirmed
 }
 
-func dockerFacts(name, image string, names platform.Names) *platform.Facts {
-	names.Container, names.Image = strings.TrimPrefix(name, "/"), image
-	return &platform.Facts{Names: names}
-}
-
 // EngineSources returns the sources on an engine's socket, or none if there is no socket. base gives their name, remedy and subjects.
-func EngineSources(socket string, labels platform.LabelRules, base platform.Source) []platform.Source {
+func EngineSources(socket string, labels platform.LabelRules, base platform.Source, clients ...Client) []platform.Source {
 	if socket == "" {
 		return nil
 	}
-	e := engine{fetch.NewSocketAPI(socket), labels}
+	e := engine{fetch.NewSocketAPI(socket), labelReader{labels, clients}}
 	base.Remote, base.Batch = true, engineBatch
 	names, grants := base, base
 	names.Ask, grants.Ask = e.askNames, e.askGrants

@@ -21,7 +21,7 @@ func TestEngineKeepsOnlyListedLabels(t *testing.T) {
 			{"Id":"` + pt.HexID("e") + `","Names":["/stranger"]}]`,
 		"/containers/" + a + "/json": `{"Config":{"Env":["PASSWORD=x"]},"HostConfig":{"MemoryReservation":33554432}}`,
 	})
-	e := engine{fetch.NewSocketAPI(socket), platform.LabelRules{Include: []string{"absent", "app"}, Partition: "pool", Queue: "team"}}
+	e := engine{fetch.NewSocketAPI(socket), labelReader{rules: platform.LabelRules{Include: []string{"absent", "app"}, Partition: "pool", Queue: "team"}}}
 	pt.Check(t, "names", pt.Answers(t, e.askNames, pt.About(a, b, c, d)), []*platform.Facts{
 		{Names: platform.Names{Container: "web", Image: "bb:1", Partition: "ssd", Queue: "root.a", Labels: []platform.Label{{Key: "app", Value: "shop"}}}},
 		{Names: platform.Names{Container: "going", Image: "bb:2"}},

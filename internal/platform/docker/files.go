@@ -2,6 +2,8 @@ package docker
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path"
 
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -12,7 +14,7 @@ import (
 type dockerFiles struct {
 	host     fetch.Root
 	dataRoot string
-	labels   platform.LabelRules
+	labels   labelReader
 }
 
 func (d dockerFiles) ask(_ context.Context, subjects []platform.Subject) error {
@@ -30,10 +32,13 @@ func (d dockerFiles) ask(_ context.Context, subjects []platform.Subject) error {
 				Labels map[string]string
 			}
 		}](path.Join(dir, s.ID, "config.v2.json"))
+		if errors.Is(err, fs.ErrNotExist) {
+			noteRemoval(&subjects[i])
+		}
 		if !errs.OK(err) {
 			continue
 		}
-		f := dockerFacts(config.Name, config.Config.Image, d.labels.Pick(config.Config.Labels))
+		f := d.labels.facts(config.Name, config.Config.Image, config.Config.Labels)
 		f.Progress = platform.Partial
 		if config.State != nil {
 			f.Standing = standing(config.State.Running)

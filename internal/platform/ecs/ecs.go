@@ -13,6 +13,9 @@ import (
 // Runtime marks the containers of an ECS task.
 const Runtime platform.Runtime = "ecs"
 
+// TaskLabel marks them too, for where the agent is set to make no cgroups for tasks.
+const TaskLabel = "com.amazonaws.ecs.task-arn"
+
 // New returns the platform. Its containers are Docker's, whose sources describe them.
 func New() platform.Platform {
 	return platform.Platform{Runtime: Runtime, Match: match, Claim: claimOf, Holders: &platform.Holders{

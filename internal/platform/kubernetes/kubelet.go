@@ -34,7 +34,7 @@ func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked
 	for i, s := range subjects {
 		byPod[s.PodUID] = append(byPod[s.PodUID], &subjects[i])
 		subjects[i].Answer = &platform.Facts{Standing: platform.Unconfirmed, Progress: platform.Imminent}
-		if s.IsHolder && synced {
+		if s.IsHolder && synced && !inAContainer(s.Path) {
 			subjects[i].Answer = &platform.Facts{Standing: platform.Released}
 		}
 	}
@@ -50,7 +50,8 @@ func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked
 			err = fmt.Errorf("pod %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, podErr)
 		}
 		if !p.finished() && len(byPod[p.uid()]) == 0 {
-			unasked = append(unasked, platform.Subject{Identity: podIdentity(platform.CleanText(p.uid()), platform.CleanText(p.Status.QOSClass)), Answer: whole})
+			id := podIdentity(platform.CleanText(p.uid()), platform.CleanText(p.Status.QOSClass))
+			unasked = append(unasked, platform.Subject{Identity: id, Answer: whole, Containers: p.containerIDs()})
 		}
 	}
 	return unasked, err

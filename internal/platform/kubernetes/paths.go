@@ -53,3 +53,8 @@ func podAt(dir string) (platform.Identity, bool) {
 func podIdentity(uid, qos string) platform.Identity {
 	return platform.Identity{Runtime: Runtime, ID: "pod" + uid, IsHolder: true, PodUID: uid, QoS: qos}
 }
+
+var containerDir = regexp.MustCompile(`[0-9a-f]{64}[^/]*/|/lxc[^/]*/`)
+
+// inAContainer recognises the pods of a node in a container, as with kind, whose kubelet may not be the one that is asked.
+func inAContainer(podPath string) bool { return containerDir.MatchString(podPath) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -63,6 +64,15 @@ func (p *pod) finished() bool { return p.Status.Phase == "Succeeded" || p.Status
 
 func (p *pod) statuses() []containerStatus {
 	return slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses, p.Status.EphemeralContainerStatuses)
+}
+
+func (p *pod) containerIDs() (ids []string) {
+	for _, status := range p.statuses() {
+		if _, id, ok := strings.Cut(status.ContainerID, "://"); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // requestOf returns what one container holds: during a resize the larger of its spec and its status, or if the resize is infeasible, the status.

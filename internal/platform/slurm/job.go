@@ -24,7 +24,8 @@ var (
 	slurmState     = regexp.MustCompile(`(?m)^ +JobState=(\S+)`)
 	slurmNodeList  = regexp.MustCompile(`(?m)^ +NodeList=(\S*)`)
 	// Before Slurm 23.02, AllocTRES was TRES.
-	slurmTRES = regexp.MustCompile(`(?m)^ +(?:Alloc)?TRES=cpu=(\d+)(?:,mem=([\d.]+)([KMGTP]?))?(?:,energy=\d+)?,node=(\d+)`)
+	slurmTRES      = regexp.MustCompile(`(?m)^ +(?:Alloc)?TRES=cpu=(\d+)(?:,mem=([\d.]+[KMGTP]?))?(?:,energy=\d+)?,node=(\d+)`)
+	slurmMinMemory = regexp.MustCompile(`(?m)^ +MinCPUsNode=\d+ MinMemory(Node|CPU)=([\d.]+[KMGTP]?) `)
 	// An exclusive job holds all its nodes' GPUs without asking for any.
 	slurmMayHoldGPUs = regexp.MustCompile(`(?m)^ +(?:OverSubscribe=NO\b|(?:Tres\w+|(?:Req|Alloc)?TRES|Gres)=\S*\b(?:gpu|shard|mps)\b)`)
 	slurmNodes       = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=(\S*) Mem=(\d+) GRES(?:_IDX)?=(\S*)`)
@@ -41,7 +42,8 @@ type job struct {
 }
 
 // parseJob parses "scontrol show job" for one job. That gives its totals, which are its grants here if it has one node.
-func parseJob(reply string) (*job, error) {
+// threads is the logical CPUs in one of Slurm's, and cpuset the job's on this node.
+func parseJob(reply string, threads measure.CPUs, cpuset measure.Opt[measure.CPUs]) (*job, error) {
 	heading := slurmHeading.FindStringSubmatch(reply)
 	if heading == nil {
 		return nil, errors.New("it does not describe a job")
@@ -63,13 +65,28 @@ func parseJob(reply string) (*job, error) {
 	if m := onlyMatch(slurmState, reply); m != nil {
 		if j.Standing = platform.Held; slices.Contains(overStates, m[1]) {
 			j.Standing = platform.Released
+		} else if m[1] == "SUSPENDED" {
+			j.Standing = platform.Suspended
 		}
 	}
 	if m := onlyMatch(slurmNodeList, reply); m != nil {
 		j.nodes = m[1]
 	}
 	if m := onlyMatch(slurmTRES, reply); m != nil {
-		j.addTotals(m[1], m[2], m[3], m[4])
+		cpus, memory, nodes := m[1], m[2], m[3]
+		if n, ok := platform.NumberAfter(cpus, ""); ok && nodes == "1" {
+			j.Granted.CPU = measure.Some(measure.CPUs(n) * threads)
+		}
+		switch asked := onlyMatch(slurmMinMemory, reply); {
+		case memory == "":
+			j.Granted.Memory = measure.Some[measure.Bytes](0) // it is not scheduled
+		case nodes == "1":
+			j.Granted.Memory = sizeTimes(memory, 1)
+		case asked != nil && asked[1] == "Node":
+			j.Granted.Memory = sizeTimes(asked[2], 1)
+		case asked != nil:
+			j.Granted.Memory = sizeTimes(asked[2], float64(cpuset.Or(0)/threads))
+		}
 		if !slurmMayHoldGPUs.MatchString(reply) {
 			j.GPUs = measure.Some[[]platform.GPURef](nil)
 		}
@@ -77,26 +94,19 @@ func parseJob(reply string) (*job, error) {
 	return j, nil
 }
 
-func (j *job) addTotals(cpus, memory, unit, nodes string) {
-	if memory == "" {
-		j.Granted.Memory = measure.Some[measure.Bytes](0) // it is not scheduled
+// sizeTimes multiplies a size such as 62.50G, which is in MiB if it has no unit. 0 is unknown: a job that asks for it gets the whole node.
+func sizeTimes(size string, times float64) measure.Opt[measure.Bytes] {
+	digits := strings.TrimRight(size, "KMGTP")
+	n, _ := strconv.ParseFloat(digits, 64)
+	if bytes := math.Ldexp(n*times, 10*strings.Index(" KMGTP", cmp.Or(size[len(digits):], "M"))); bytes > 0 && bytes < 1<<60 {
+		return measure.Some(measure.Bytes(bytes))
 	}
-	if nodes != "1" {
-		return
-	}
-	if n, ok := platform.NumberAfter(cpus, ""); ok {
-		j.Granted.CPU = measure.Some(measure.CPUs(n))
-	}
-	if n, err := strconv.ParseFloat(memory, 64); err == nil {
-		if bytes := math.Ldexp(n, 10*strings.Index(" KMGTP", cmp.Or(unit, "M"))); bytes < 1<<60 {
-			j.Granted.Memory = measure.Some(measure.Bytes(bytes))
-		}
-	}
+	return measure.Opt[measure.Bytes]{}
 }
 
-// isWhole reports whether the job's record and its cgroup together give all its grants.
+// isWhole reports whether the job's record and its cpuset together give all its grants. Its memory limit may have slack.
 func (j *job) isWhole(cg *platform.Cgroup) bool {
-	return j.GPUs.Known() && cmp.Or(cg.CPUSet, j.Granted.CPU).Known() && cmp.Or(j.Granted.Memory, cg.Own.Memory).Known()
+	return j.GPUs.Known() && cmp.Or(cg.CPUSet, j.Granted.CPU).Known() && j.Granted.Memory.Known()
 }
 
 // addDetails takes the job's grants on node from "scontrol --details show job".

@@ -25,8 +25,8 @@ type controller struct {
 	node     string // as configured
 	host     platform.Host
 
-	// noGPUs is set, by the reader of the node's record, if the node has none to grant.
-	noGPUs atomic.Bool
+	// record is set by the reader of the node's record, which runs apart.
+	record atomic.Pointer[nodeRecord]
 	// seesOthers says that it has shown another user's job, so that PrivateData=jobs hides none.
 	seesOthers bool
 	// deniedAt is when --details was last refused.
@@ -68,7 +68,8 @@ func (c *controller) ask(ctx context.Context, subjects []platform.Subject) error
 }
 
 func (c *controller) answer(ctx context.Context, s *platform.Subject, id, reply string) error {
-	j, err := parseJob(reply)
+	record := cmp.Or(c.record.Load(), &nodeRecord{threads: 1})
+	j, err := parseJob(reply, record.threads, s.Cgroup.CPUSet)
 	if err != nil {
 		return fmt.Errorf("parse scontrol's reply for %s: %w", s.ID, err)
 	}
@@ -78,10 +79,17 @@ func (c *controller) answer(ctx context.Context, s *platform.Subject, id, reply 
 	if certain && j.Standing == platform.Held && j.nodes != "" && !hostlistHas(j.nodes, node) {
 		j.Standing = platform.Unconfirmed // it was requeued, and runs elsewhere
 	}
-	if c.noGPUs.Load() {
+	if record.noGPUs {
 		j.GPUs = measure.Some[[]platform.GPURef](nil)
 	}
-	if j.Standing == platform.Released || j.isWhole(&s.Cgroup) || time.Since(c.deniedAt) < time.Hour {
+	if j.Standing == platform.Released || j.Standing == platform.Unconfirmed {
+		return nil
+	}
+	if last := s.Last; last != nil && last.Progress == platform.Complete && (last.Standing == platform.Held || last.Standing == platform.Suspended) {
+		j.Facts.Fill(last) // only its state was in doubt
+		return nil
+	}
+	if j.isWhole(&s.Cgroup) || time.Since(c.deniedAt) < time.Hour {
 		return nil
 	}
 
@@ -106,7 +114,7 @@ func (c *controller) nodeName(cgroupPath string) (name string, certain bool) {
 		return cmp.Or(c.node, m[1], m[2]), true
 	}
 	host, _, _ := strings.Cut(c.host.Name, ".")
-	return cmp.Or(c.node, host), c.node != ""
+	return cmp.Or(c.node, host), c.node != "" || c.record.Load() != nil
 }
 
 // showJob returns the record of exactly one job, and the id that shows it alone.

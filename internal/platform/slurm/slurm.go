@@ -22,7 +22,7 @@ type Config struct {
 
 // New returns the platform.
 func New(host platform.Host, cfg Config) platform.Platform {
-	p := platform.Platform{Runtime: "slurm", Match: match, ReusesIDs: true, PathNames: pathNames, Claim: claimOf}
+	p := platform.Platform{Runtime: "slurm", Match: match, ReusesIDs: true, RunsInPlace: true, FitsHost: true, PathNames: pathNames, Claim: claimOf}
 	if len(cfg.Scontrol) == 0 {
 		p.NamelessRemedy = "set slurm.scontrol, which also gives each job its own partition"
 		return p
@@ -58,6 +58,9 @@ func claimOf(_ *platform.Identity, cg *platform.Cgroup, f *platform.Facts) platf
 	if own.Memory == measure.Some[measure.Bytes](0) {
 		// Memory is not scheduled here, and each job's limit is the whole node.
 		own.Memory = measure.Opt[measure.Bytes]{}
+	}
+	if f.Standing == platform.Suspended {
+		own.CPU = measure.Some[measure.CPUs](0)
 	}
 	return platform.Claim{Own: own}
 }

@@ -146,7 +146,7 @@ func FuzzSlurmJobName(f *testing.F) {
 	f.Add("x\n     Nodes=node2 CPU_IDs=0-63 Mem=1 GRES=")
 	f.Fuzz(func(t *testing.T, text string) {
 		forged := strings.NewReplacer("train Partition=debug", text, "x Partition=evil", text).Replace(string(reply))
-		got, err := parseJob(forged)
+		got, err := parseJob(forged, 1, pt.CPUs(1))
 		pt.Must(t, err)
 		got.addDetails(forged, "node1")
 		got.Fill(&platform.Facts{Names: platform.Names{User: "alice", Partition: "batch", Account: "physics"}, Granted: platform.Limits{CPU: pt.CPUs(1), Memory: pt.MiB(256)}})
@@ -164,7 +164,7 @@ func FuzzJob(f *testing.F) {
 	f.Add(string(job))
 	f.Add("JobId=7 JobName=x\n Nodes=gpu[01-02],r[1-2]c[0-1] CPU_IDs=0-3,8 Mem=10 GRES=shard:1(0/4,1/4)\n Nodes=b CPU_IDs=5 Mem=1 GRES=gpu:1g.5gb:1(IDX:5)")
 	f.Fuzz(func(t *testing.T, text string) {
-		if job, err := parseJob(text); err == nil {
+		if job, err := parseJob(text, 1, pt.CPUs(1)); err == nil {
 			pt.WantSummable(t, &job.Facts)
 			job.addDetails(text, "gpu01")
 			pt.WantSummable(t, &job.Facts)
@@ -201,9 +201,10 @@ func TestDetailsAreAskedForOnlyWhereNothingElseAnswers(t *testing.T) {
 		got, details := askRecorded(t, name, "", platform.Cgroup{})
 		pt.Check(t, name, []int{int(got.Standing), details}, []int{int(platform.Released), 0})
 	}
-	constrained := platform.Cgroup{CPUSet: pt.CPUs(4), Own: platform.Limits{Memory: pt.MiB(400)}}
-	_, details := askRecorded(t, "two-nodes-uneven", `[ "$details" ] || { grep -v gpu $plain; exit; }`, constrained)
+	constrained := platform.Cgroup{CPUSet: pt.CPUs(4), Own: platform.Limits{Memory: pt.MiB(600)}}
+	got, details := askRecorded(t, "two-nodes-uneven", `[ "$details" ] || { grep -v gpu $plain; exit; }`, constrained)
 	pt.Check(t, "calls for details that the cgroup has", details, 0)
+	pt.Check(t, "memory by the CPU, under a limit with slack", got.Granted.Memory, pt.MiB(400))
 }
 
 func TestNamesAreKeptWhereDetailsAreRefused(t *testing.T) {
@@ -240,6 +241,7 @@ func TestWhatANodeOffers(t *testing.T) {
 		// CPUs=4 RealMemory=3000 CoreSpecCount=1 MemSpecLimit=200
 		`cat testdata/scontrol/node.txt`: {CPU: pt.CPUs(3), Memory: pt.MiB(2800)},
 		`echo NodeName=node1 CoresPerSocket=8 CPUEfctv=14 CPUTot=16 RealMemory=1 Sockets=2 ThreadsPerCore=2 Reason=CPUEfctv=1 CPUEfctv=2`: {CPU: pt.CPUs(28)},
+		`echo NodeName=node1 CoresPerSocket=8 CPUTot=32 Sockets=2 CoreSpecCount=2 ThreadsPerCore=2`:                                       {CPU: pt.CPUs(28)},
 		`echo NodeName=node1 CoresPerSocket=8 CPUEfctv=28 CPUTot=32 RealMemory=900 Sockets=2 ThreadsPerCore=2`:                            {CPU: pt.CPUs(28), Memory: pt.MiB(900)},
 	} {
 		c := script(body)
@@ -247,5 +249,23 @@ func TestWhatANodeOffers(t *testing.T) {
 		got, err := c.readNode(t.Context())
 		pt.Must(t, err)
 		pt.Check(t, body, got, platform.Reservation{Most: want})
+	}
+}
+
+func TestDetailsAreNotAskedForAgainWithTheState(t *testing.T) {
+	first, _ := askRecorded(t, "gres-gpu2", "", platform.Cgroup{})
+	again := []platform.Subject{{Identity: platform.Identity{ID: "job_6"}, Last: first}}
+	pt.Check(t, "answer", pt.Answers(t, script(`[ -z "$details" ] && cat testdata/scontrol/gres-gpu2.plain.txt`).ask, again)[0], first)
+}
+
+func TestTheNodesRecordTellsItsNameAndItsThreads(t *testing.T) {
+	c := script(`[ "$id" = 1 ] && exec cat testdata/scontrol/mem.plain.txt; echo NodeName=$id CoresPerSocket=4 CPUTot=4 Sockets=1 ThreadsPerCore=2`)
+	for name, want := range map[string]platform.Standing{"node1": platform.Held, "node7": platform.Unconfirmed} {
+		c.host.Name = name
+		_, err := c.readNode(t.Context())
+		pt.Must(t, err)
+		got := pt.Answers(t, c.ask, pt.About("job_1"))[0]
+		pt.Check(t, "a job that runs on node1, seen from "+name, got.Standing, want)
+		pt.Check(t, "two cores", got.Granted.CPU, pt.CPUs(4))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -56,12 +57,18 @@ func (n nodeManager) list(ctx context.Context, subjects []platform.Subject) (una
 		}
 		if i := platform.IndexOfID(subjects, c.ID); i >= 0 {
 			subjects[i].Answer = f
-		} else if f.Standing == platform.Held && c.ExecutionType != "OPPORTUNISTIC" && containerID.MatchString(c.ID) {
+		} else if c.awaitsLaunch() && containerID.MatchString(c.ID) {
 			id := platform.Identity{Runtime: runtime, ID: c.ID}
 			f.JobID, unasked = pathNames(&id).JobID, append(unasked, platform.Subject{Identity: id, Answer: f})
 		}
 	}
 	return unasked, err
+}
+
+// awaitsLaunch recognises a grant that can have no cgroup yet. One that runs and has none of its own
+// is in some other container, as when the NodeManager is, and that container's grant includes it.
+func (c yarnContainer) awaitsLaunch() bool {
+	return slices.Contains([]string{"NEW", "LOCALIZING", "SCHEDULED"}, c.State) && c.ExecutionType != "OPPORTUNISTIC"
 }
 
 func (c yarnContainer) facts() *platform.Facts {

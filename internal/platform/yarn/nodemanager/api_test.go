@@ -49,7 +49,7 @@ func TestAContainerIsHeldBeforeItHasACgroup(t *testing.T) {
 	const id = "container_1_0007_01_00000"
 	n := nodeManager{pt.ServeTCP(t, pt.Replies{"/ws/v1/node/containers": `{"containers":{"container":[
 		{"id":"` + id + `1","state":"DONE"}, {"id":"` + id + `2","state":"LOCALIZING","totalVCoresNeeded":2},
-		{"id":"` + id + `3","state":"SCHEDULED","executionType":"OPPORTUNISTIC"}, {"id":"` + id + `4","state":"DONE"}]}}`})}
+		{"id":"` + id + `3","state":"SCHEDULED","executionType":"OPPORTUNISTIC"}, {"id":"` + id + `4","state":"RUNNING"}]}}`})}
 	subjects := pt.About(id + "1")
 	unasked, err := n.list(t.Context(), subjects)
 	pt.Must(t, err)

@@ -15,7 +15,7 @@ const runtime platform.Runtime = "yarn"
 
 // New returns the platform. The NodeManager is not asked if its URL is empty.
 func New(endpoint fetch.Endpoint) platform.Platform {
-	p := platform.Platform{Runtime: runtime, Match: match, PathNames: pathNames, Claim: claimOf}
+	p := platform.Platform{Runtime: runtime, Match: match, RunsInPlace: true, PathNames: pathNames, Claim: claimOf}
 	if endpoint.URL != "" {
 		p.Sources = []platform.Source{{
 			Name: "node_manager", Remote: true, Refresh: 30 * time.Second, List: nodeManager{fetch.NewAPI(endpoint)}.list,
