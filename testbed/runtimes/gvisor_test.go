@@ -69,7 +69,7 @@ func testGVisor(t *testing.T, driver string) {
 	sh(t, "cat "+group+"/*"+r.sandbox+"*/cgroup.procs | xargs ps -o args= | grep ^runsc-sandbox")
 	until(t, "the container's 16 MiB", succeeds("find /run/gvisor-"+driver+" -path '*/shm/app-*' -size 16384k | grep ."))
 
-	c := onHost(t, `kubernetes: {kubelet: {endpoint: "`+kubeletURL+`"}}`)
+	c := onHost(t, `kubernetes: {kubelet: `+strings.ReplaceAll(kubeletEndpoint, "ROOT", "")+`}`)
 	points := c.expect(t, state{allocated: amounts{"default cpu": 0.25, "default memory": 64 * mib}})
 	points.WantNear(t, 3.52, 1e-9, "headroom.node.allocatable", byType, "cpu")
 

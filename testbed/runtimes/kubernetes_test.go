@@ -40,11 +40,12 @@ readOnlyPort: 10255
 makeIPTablesUtilChains: false
 runtimeRequestTimeout: 5m
 `
+	kubeletEndpoint    = `{endpoint: "https://127.0.0.1:10250", tls: {ca_file: ROOT/var/lib/kubelet/pki/kubelet.crt, server_name_override: node1}}`
 	kubernetesSettings = `
 partition_file: ROOT/etc/node-pool
 labels: {include: [app]}
 kubernetes:
-  kubelet: {endpoint: "https://127.0.0.1:10250", tls: {ca_file: ROOT/var/lib/kubelet/pki/kubelet.crt, server_name_override: node1}}
+  kubelet: ` + kubeletEndpoint + `
   pod_resources_socket: ROOT/var/lib/kubelet/pod-resources/kubelet.sock
 `
 )
@@ -204,6 +205,17 @@ func TestKubernetes(t *testing.T) {
 		c.expectWorkingSet(t, db, bytes)
 	}
 	unprivileged(t).expect(t, plain)
+
+	// A pod whose container keeps failing holds its request and its GPU while it waits to restart.
+	crashing := startPod(t, pod{name: "crashing", resources: "null", containers: []podContainer{
+		{name: "worker", script: "exit 1", resources: "{requests: {cpu: 500m, memory: 64Mi}, limits: {nvidia.com/gpu: 1}}"},
+	}})
+	want.allocated = amounts{"gpu-pool cpu": 1.5, "gpu-pool memory": 320 * mib, "gpu-pool gpu": 4}
+	for _, c := range collectors {
+		until(t, "a batch with the grant on the pod itself", func() bool {
+			return c.expect(t, want).Select("headroom.container.allocated", byID, "pod"+crashing.uid, byType, "gpu").Sum() == 1
+		})
+	}
 }
 
 // kubeletSample returns container db's sample of a metric, or zeros.

@@ -73,6 +73,7 @@ func TestSlurm(t *testing.T) {
 	for _, c := range collectors {
 		// The node is in three partitions, and counts once.
 		c.expect(t, want).Want(t, 4, "headroom.node.capacity", byType, "cpu")
+		c.fresh(t).Want(t, 3000*mib, "headroom.node.allocatable", byType, "memory")
 		c.expectOneSeries(t, want)
 	}
 

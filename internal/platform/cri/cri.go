@@ -7,13 +7,13 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-// Containerd returns the platform of containerd's containers.
-func Containerd() platform.Platform {
+// NewContainerd returns the platform of containerd's containers.
+func NewContainerd() platform.Platform {
 	return platform.Platform{Runtime: "containerd", Match: withPrefix("cri-containerd", "nerdctl"), Yields: platform.HoldsPods, Claim: platform.ClaimByLimits}
 }
 
-// CRIO returns the platform of CRI-O's containers.
-func CRIO() platform.Platform {
+// NewCRIO returns the platform of CRI-O's containers.
+func NewCRIO() platform.Platform {
 	return platform.Platform{
 		Runtime: "cri-o", Match: withPrefix("crio"), UsesCrun: true, Claim: platform.ClaimByLimits,
 		IsMonitor: func(name string) bool { return strings.HasPrefix(name, "crio-conmon-") },

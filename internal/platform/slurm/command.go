@@ -18,7 +18,7 @@ import (
 
 var (
 	errUnknownJob = errors.New("the controller does not know the job")
-	errDenied     = errors.New("Access/permission denied")
+	errDenied     = errors.New("the controller denies access")
 )
 
 // run returns what scontrol prints.

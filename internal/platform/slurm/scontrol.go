@@ -86,7 +86,7 @@ func (c *controller) answer(ctx context.Context, s *platform.Subject, id, reply 
 		return nil
 	}
 	if last := s.Last; last != nil && last.Progress == platform.Complete && (last.Standing == platform.Held || last.Standing == platform.Suspended) {
-		j.Facts.Fill(last) // only its state was in doubt
+		j.Fill(last) // only its state was in doubt
 		return nil
 	}
 	if j.isWhole(&s.Cgroup) || time.Since(c.deniedAt) < time.Hour {
