@@ -50,11 +50,12 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			l.workloads = l.workloads[:len(l.workloads)-1]
 			continue
 		}
-		// Filters go by path, so with any of them set, what has no cgroup is left out.
-		included := d.group != nil && d.group.included || d.group == nil && len(r.cfg.Include)+len(r.cfg.Exclude) == 0
-		if d.group != nil && d.group.reported {
-			w.Reported = !d.withheld
-		} else if w.Reported = room > 0 && included && !d.withheld && (d.rest != nil || w.Stats.Occupancy == cgroup.Vacant || d.group == nil); w.Reported {
+		switch {
+		case d.withheld:
+		case d.group != nil && d.group.reported:
+			w.Reported = true
+		case room > 0 && r.takesSpareRoom(d, w):
+			w.Reported = true
 			room--
 		}
 		// A grant that only waited for its cgroup has not ended when that comes.
@@ -116,4 +117,13 @@ func (l *listing) noteLosses(g *group) {
 	if hasCPU, hasMemory := g.stats.CPUTime.Known(), g.stats.WorkingSet.Known(); g.broken || hasCPU || hasMemory {
 		l.cpuLost, l.memoryLost = l.cpuLost || !hasCPU, l.memoryLost || !hasMemory
 	}
+}
+
+// takesSpareRoom reports whether a workload that is no running container has series, if the limit leaves room.
+func (r *roster) takesSpareRoom(d *draft, w *Workload) bool {
+	if d.group == nil {
+		// Filters go by path, so with any of them set, what has no cgroup is left out.
+		return len(r.cfg.Include)+len(r.cfg.Exclude) == 0
+	}
+	return d.group.included && (d.rest != nil || w.Stats.Occupancy == cgroup.Vacant)
 }

@@ -79,8 +79,10 @@ func (e *emitter) emit(snapshot *node.Snapshot) pmetric.Metrics {
 			resource = e.resourceOf(w.Label)
 		}
 		e.resources[w.Label] = resource
+		receiverStart := e.mb.SwapStartTime(w.Started)
 		gpus.recordUses(w.GPUs)
 		e.emitWorkload(w, resource, snapshot.Host.CPUs)
+		e.mb.SwapStartTime(receiverStart)
 	}
 	clear(before)
 	gpus.emitDevices(e.hostName, snapshot.Host.Partition)
@@ -114,7 +116,7 @@ func (e *emitter) emitWorkload(w *node.Workload, resource pcommon.Resource, host
 	pressure(semconv.ResourceTypeCPU, stats.CPUPressure)
 	pressure(semconv.ResourceTypeMemory, stats.MemoryPressure)
 	pressure("io", stats.IOPressure)
-	mb.EmitForResource(metadata.WithResource(resource), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(w.Started)))
+	mb.EmitForResource(metadata.WithResource(resource))
 }
 
 func (e *emitter) emitNode(snapshot *node.Snapshot) {

@@ -14,3 +14,11 @@ func WithPointStart(start time.Time) MetricAttributeOption {
 		dp.SetStartTimestamp(min(pcommon.NewTimestampFromTime(start), dp.Timestamp()))
 	})
 }
+
+// SwapStartTime sets the start time of the points that are recorded next, and returns the one it replaces. It saves
+// the second pass over a resource's points that WithStartTimeOverride makes.
+func (mb *MetricsBuilder) SwapStartTime(start time.Time) time.Time {
+	before := mb.startTime.AsTime()
+	mb.startTime = pcommon.NewTimestampFromTime(start)
+	return before
+}
