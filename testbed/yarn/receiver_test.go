@@ -159,7 +159,9 @@ func TestGPUsAndLabelsAcrossAFailover(t *testing.T) {
 
 	// Containers outlive a failover. Requests and reservations do not.
 	after := w.await(func(p metricstest.Points) bool {
-		return !since("3.3") || nodesJoined(p).Sum() == 4
+		// The scheduler hears of a node on a thread of its own, which may be behind.
+		added := p.Select(semconv.DispatcherEventsName, dispatcherKey, "scheduler", string(semconv.EventTypeKey), "NODE_ADDED")
+		return !since("3.3") || nodesJoined(p).Sum() == 4 && (!since("3.4") || added.Sum() >= 4)
 	}, "percentage")
 	after.WantNone(t, semconv.DispatcherCPUUtilizationName)
 	after.WantNone(t, semconv.DispatcherCPUUtilizationMaxName)
