@@ -53,6 +53,7 @@ func TestReloadsLeaveNothingBehind(t *testing.T) {
 func TestTwoInstancesAtOnce(t *testing.T) {
 	cg := harness.NewCgroups(t)
 	group := makeContainers(cg, 3)[0]
+	cg.Run(group, "exec sleep 600") // keeps the container alive between its burners
 	sink := harness.NewSink(t)
 	c := harness.Start(t, harness.Options{Env: []string{"ROOT=" + cg.Root(), "SINK=" + sink.URL}, Config: `
 receivers:
