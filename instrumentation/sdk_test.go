@@ -18,9 +18,8 @@ import (
 
 func TestImportsOnlyTheOpenTelemetryAPI(t *testing.T) {
 	allowed := regexp.MustCompile(`^([a-z0-9/]+` + // the standard library
-		`|golang\.org/x/sys/unix` +
 		`|go\.opentelemetry\.io/otel(/attribute|/metric)?` +
-		`|github\.com/otel-headroom/headroom/semconv)$`)
+		`|github\.com/otel-headroom/headroom/(semconv|instrumentation/internal/series))$`)
 	for _, goos := range []string{"linux", "darwin", "windows"} {
 		list := exec.Command("go", "list", "-f", `{{join .Imports "\n"}}`, "./...", "../semconv")
 		list.Env, list.Stderr = append(os.Environ(), "GOOS="+goos), os.Stderr

@@ -8,7 +8,7 @@ const (
 	EventTypeKey      = attribute.Key("headroom.event.type")
 )
 
-// Dispatcher counters. Busy time and events are also by event type.
+// Dispatcher counters. Busy time, events and failures are also by event type, and failures by [ErrorTypeKey].
 const (
 	DispatcherBusyTimeName = "headroom.dispatcher.busy.time"
 	DispatcherBusyTimeUnit = "s"
@@ -18,6 +18,9 @@ const (
 
 	DispatcherEventsName = "headroom.dispatcher.events"
 	DispatcherEventsUnit = "{event}"
+
+	DispatcherFailuresName = "headroom.dispatcher.failures"
+	DispatcherFailuresUnit = "{event}"
 
 	DispatcherCPUTimeName = "headroom.dispatcher.cpu.time"
 	DispatcherCPUTimeUnit = "s"
@@ -39,6 +42,12 @@ const (
 
 	DispatcherOldestEventAgeName = "headroom.dispatcher.oldest_event.age"
 	DispatcherOldestEventAgeUnit = "s"
+
+	DispatcherWorkersName = "headroom.dispatcher.workers"
+	DispatcherWorkersUnit = "{worker}"
+
+	DispatcherWorkersBusyName = "headroom.dispatcher.workers.busy"
+	DispatcherWorkersBusyUnit = "{worker}"
 )
 
 // A dispatcher's backlog, an up-down counter.
@@ -61,3 +70,6 @@ const (
 	EventTypeDefault  = "default" // events given no type
 	EventTypeOverflow = "_OTHER"  // events whose type could not have a series
 )
+
+// ErrorTypeOther is the value of [ErrorTypeKey] for failures whose type could not have a series.
+const ErrorTypeOther = "_OTHER"

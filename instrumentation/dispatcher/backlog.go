@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ type backlog struct {
 
 	mu      sync.Mutex
 	sources map[any]*source // by channel or queue, since workers share them
+	unread  []any           // the sources that no loop reads now, in the order in which they give way
 	asking  *sizeCall       // nil unless the user's code is running
 }
 
@@ -37,24 +39,38 @@ type source struct {
 
 // watchSource counts a channel or queue in the backlog. A queue of a type that
 // cannot be compared is left out, because it might be counted twice.
-func (m *Monitor) watchSource(identity any, size func() int) (forget func()) {
+//
+// It goes on counting when its last loop has left, until a new source takes its
+// place. So a scheduler that starts again with a new queue does not count the
+// one it gave up, and no more are kept than were ever read at once.
+func (m *Monitor) watchSource(identity any, size func() int) (leave func(drained bool)) {
 	if m.inert() || !reflect.ValueOf(identity).Comparable() {
-		return func() {}
+		return func(bool) {}
 	}
 	b := &m.backlog
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.sources[identity]
 	if s == nil {
+		if len(b.unread) > 0 {
+			delete(b.sources, b.unread[0])
+			b.unread = slices.Delete(b.unread, 0, 1)
+		}
 		s = &source{size: size}
 		b.sources[identity] = s
+	} else if i := slices.Index(b.unread, identity); i >= 0 {
+		b.unread = slices.Delete(b.unread, i, i+1)
 	}
 	s.loops++
-	return func() {
+	return func(drained bool) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if s.loops--; s.loops == 0 {
-			delete(b.sources, identity)
+		switch s.loops--; {
+		case s.loops > 0:
+		case drained:
+			b.unread = slices.Insert(b.unread, 0, identity)
+		default:
+			b.unread = append(b.unread, identity)
 		}
 	}
 }

@@ -10,6 +10,9 @@
 //	headroom.dispatcher.busy.time *          seconds spent handling events
 //	headroom.dispatcher.worker.time          seconds that workers were available
 //	headroom.dispatcher.events *             events finished
+//	headroom.dispatcher.failures *           events that failed, by error.type; see [Monitor.RecordError]
+//	headroom.dispatcher.workers              workers now
+//	headroom.dispatcher.workers.busy         those that are handling an event
 //	headroom.dispatcher.utilization          busy share of the last minute, 0 to 1
 //	headroom.dispatcher.utilization.max      its highest sample
 //	headroom.dispatcher.oldest_event.age     seconds the longest-running handler has run

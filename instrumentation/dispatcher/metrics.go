@@ -15,7 +15,8 @@ const ScopeName = "github.com/otel-headroom/headroom/instrumentation/dispatcher"
 
 type instruments struct {
 	busyTime, workerTime, cpuTime, oldestEventAge metric.Float64Observable
-	events, queueSize                             metric.Int64Observable
+	workers, busyWorkers                          metric.Float64Observable
+	events, failures, queueSize                   metric.Int64Observable
 	wall, cpu                                     utilizationGauges
 }
 
@@ -53,8 +54,12 @@ func (m *Monitor) register(cfg config) error {
 		cpuTime:    counter(semconv.DispatcherCPUTimeName, semconv.DispatcherCPUTimeUnit, "CPU time of the dispatcher's threads."),
 		events: keepInt(meter.Int64ObservableCounter(semconv.DispatcherEventsName,
 			metric.WithUnit(semconv.DispatcherEventsUnit), metric.WithDescription("Events handled."))),
+		failures: keepInt(meter.Int64ObservableCounter(semconv.DispatcherFailuresName,
+			metric.WithUnit(semconv.DispatcherFailuresUnit), metric.WithDescription("Events whose handling failed."))),
 		queueSize: keepInt(meter.Int64ObservableUpDownCounter(semconv.DispatcherQueueSizeName,
 			metric.WithUnit(semconv.DispatcherQueueSizeUnit), metric.WithDescription("Events waiting to be handled."))),
+		workers:        gauge(semconv.DispatcherWorkersName, semconv.DispatcherWorkersUnit, "Workers, busy or not."),
+		busyWorkers:    gauge(semconv.DispatcherWorkersBusyName, semconv.DispatcherWorkersBusyUnit, "Workers that are handling an event."),
 		oldestEventAge: gauge(semconv.DispatcherOldestEventAgeName, semconv.DispatcherOldestEventAgeUnit, "How long the longest-running handler has run."),
 		wall: utilizationGauges{
 			gauge(semconv.DispatcherUtilizationName, semconv.DispatcherUtilizationUnit, "Busy share of the last minute."),
@@ -72,6 +77,7 @@ func (m *Monitor) register(cfg config) error {
 	err := errors.Join(errs...)
 	if err == nil {
 		m.registration, err = meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
+			m.claim.Check()
 			ins.observe(ctx, o, m)
 			return nil
 		}, all...)
@@ -83,9 +89,14 @@ func (m *Monitor) register(cfg config) error {
 func (ins *instruments) observe(ctx context.Context, o metric.Observer, m *Monitor) {
 	r, attrs := m.read(), metric.WithAttributeSet(attribute.NewSet(m.name))
 	for _, t := range r.types {
-		o.ObserveFloat64(ins.busyTime, t.busy.seconds(), t.observe...)
-		o.ObserveInt64(ins.events, t.events, t.observe...)
+		o.ObserveFloat64(ins.busyTime, t.busy.seconds(), t.eventType.observe...)
+		o.ObserveInt64(ins.events, t.events, t.eventType.observe...)
 	}
+	for f, count := range r.failures {
+		o.ObserveInt64(ins.failures, count, metric.WithAttributes(m.name, semconv.EventTypeKey.String(f.eventType.name), semconv.ErrorTypeKey.String(f.errorType)))
+	}
+	o.ObserveFloat64(ins.workers, float64(r.present), attrs)
+	o.ObserveFloat64(ins.busyWorkers, float64(r.InFlight), attrs)
 	o.ObserveFloat64(ins.workerTime, r.workerTime.seconds(), attrs)
 	o.ObserveFloat64(ins.oldestEventAge, r.OldestEventAge.Seconds(), attrs)
 	ins.wall.observe(o, r.Utilization, attrs)

@@ -3,9 +3,12 @@ package dispatcher_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"math"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,6 +77,7 @@ func TestOneLoop(t *testing.T) {
 			"busy.time d node_update": 0.75, "events d node_update": 2,
 			"busy.time d app_added": 0.25, "events d app_added": 1,
 			"worker.time d": 4, "utilization d": 0.25, "utilization.max d": 0.5, "oldest_event.age d": 0,
+			"workers d": 1, "workers.busy d": 0,
 		})
 		want := dispatcher.Snapshot{
 			Time: time.Now(), Workers: 1, Events: 3, BusyTime: time.Second, WorkerTime: 4 * time.Second,
@@ -94,7 +98,7 @@ func TestStuckHandlerShowsWhileItIsStuck(t *testing.T) {
 		pass(50 * time.Minute)
 		expect(t, reader, "", values{
 			"busy.time d bind": 6600, "events d bind": 0, "worker.time d": 4 * 3600,
-			"utilization d": 0.5, "utilization.max d": 0.5, "oldest_event.age d": 3600,
+			"utilization d": 0.5, "utilization.max d": 0.5, "oldest_event.age d": 3600, "workers d": 4, "workers.busy d": 2,
 		})
 		first.End()
 		expect(t, reader, "busy.time d ", values{"bind": 6600})
@@ -122,7 +126,9 @@ func TestNoSamplesIsNotIdle(t *testing.T) {
 		off, reader := newMonitor(t, dispatcher.WithSamplesPerMinute(0))
 		idle, _ := newMonitor(t)
 		handleFor(off, "", time.Minute)
-		expect(t, reader, "", values{"busy.time d default": 60, "events d default": 1, "worker.time d": 60, "oldest_event.age d": 0})
+		expect(t, reader, "", values{
+			"busy.time d default": 60, "events d default": 1, "worker.time d": 60, "oldest_event.age d": 0, "workers d": 1, "workers.busy d": 0,
+		})
 		if got := fmt.Sprint(off.Snapshot().Utilization, " / ", idle.Snapshot().Utilization); got != "N/A / 0.0% (max 0.0%)" {
 			t.Errorf("off / idle = %s", got)
 		}
@@ -207,6 +213,9 @@ func TestClosedAndNilMonitorsAreHarmless(t *testing.T) {
 			m.Begin("a").End()
 			m.EventType("a").Begin().End()
 			m.RecordWait("a", time.Second)
+			m.Begin("a").EndWithError(io.EOF)
+			m.RecordError("a", io.EOF)
+			new(dispatcher.EventType).Begin().End()
 			m.LockThread()()
 			for range dispatcher.FromChannel(t.Context(), m, filled("a"), nil) {
 				break
@@ -254,6 +263,7 @@ func TestReadersOfEitherTemporalityAreIndependent(t *testing.T) {
 			pass(time.Second)
 			expect(t, delta, "", values{
 				"busy.time d a": 2, "events d a": 0, "worker.time d": 2, "utilization d": 1, "utilization.max d": 1, "oldest_event.age d": 2 * i,
+				"workers d": 1, "workers.busy d": 1,
 			})
 		}
 	})
@@ -273,8 +283,9 @@ func TestHistograms(t *testing.T) {
 }
 
 func TestNewReportsEveryBadSetting(t *testing.T) {
-	_, err := dispatcher.New("", nil, dispatcher.WithWorkers(0), dispatcher.WithSamplesPerMinute(-1), dispatcher.WithMaxEventTypes(0), dispatcher.WithQueueSize(nil))
-	for _, want := range []string{"name is empty", "WithWorkers(0)", "WithSamplesPerMinute(-1)", "WithMaxEventTypes(0)", "WithQueueSize(nil)"} {
+	_, err := dispatcher.New("", nil, dispatcher.WithWorkers(0), dispatcher.WithSamplesPerMinute(-1), dispatcher.WithMaxEventTypes(0),
+		dispatcher.WithMaxErrorTypes(0), dispatcher.WithQueueSize(nil))
+	for _, want := range []string{"name is empty", "WithWorkers(0)", "WithSamplesPerMinute(-1)", "WithMaxEventTypes(0)", "WithMaxErrorTypes(0)", "WithQueueSize(nil)"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want it to name %s", err, want)
 		}
@@ -282,16 +293,41 @@ func TestNewReportsEveryBadSetting(t *testing.T) {
 }
 
 func TestBeginAndEndAllocateNothing(t *testing.T) {
-	m, _ := newMonitor(t, dispatcher.WithSamplesPerMinute(0), dispatcher.WithMaxEventTypes(1))
-	resolved := m.EventType("a")
-	allocs := testing.AllocsPerRun(100, func() {
-		m.Begin("a").End()
-		m.Begin("overflows").End()
-		resolved.Begin().End()
-	})
-	if allocs != 0 {
-		t.Errorf("%v allocations, want none", allocs)
+	failure := fmt.Errorf("read: %w", &fs.PathError{Err: io.EOF})
+	for _, workers := range []int{1, 2, 8} {
+		m, _ := newMonitor(t, dispatcher.WithSamplesPerMinute(0), dispatcher.WithMaxEventTypes(1), dispatcher.WithWorkers(workers), dispatcher.WithDurationHistogram())
+		resolved := m.EventType("a")
+		allocs := testing.AllocsPerRun(100, func() {
+			outer := m.Begin("a")
+			m.Begin("overflows").End()
+			resolved.Begin().EndWithError(failure)
+			outer.End()
+			m.RecordError("a", failure)
+		})
+		if allocs != 0 {
+			t.Errorf("%v allocations with %d workers, want none", allocs, workers)
+		}
 	}
+}
+
+func TestEveryTypeKeepsItsOwnCount(t *testing.T) {
+	const types = 3000
+	m, reader := newMonitor(t, dispatcher.WithMaxEventTypes(types), dispatcher.WithWorkers(4))
+	name := func(i int) string { return strings.Repeat("x", i%20) + fmt.Sprint(i) + strings.Repeat("y", i%17) }
+	var workers sync.WaitGroup
+	for range 4 {
+		workers.Go(func() {
+			for i := range types + 10 {
+				m.Begin(name(i)).End()
+			}
+		})
+	}
+	workers.Wait()
+	want := values{"_OTHER": 40}
+	for i := range types {
+		want[name(i)] = 4
+	}
+	expect(t, reader, "events d ", want)
 }
 
 func TestEmitsWhatSemconvDeclares(t *testing.T) {
@@ -299,6 +335,7 @@ func TestEmitsWhatSemconvDeclares(t *testing.T) {
 		m, reader := newMonitor(t, dispatcher.WithDurationHistogram(), dispatcher.WithQueueSize(func() int { return 1 }))
 		defer m.LockThread()()
 		m.RecordWait("a", 0)
+		m.RecordError("a", io.EOF)
 		handleFor(m, "a", time.Second)
 
 		plain, typed := []attribute.Key{semconv.DispatcherNameKey}, []attribute.Key{semconv.DispatcherNameKey, semconv.EventTypeKey}
@@ -309,6 +346,9 @@ func TestEmitsWhatSemconvDeclares(t *testing.T) {
 			semconv.DispatcherUtilizationName:    {Unit: semconv.DispatcherUtilizationUnit, Kind: "gauge", Keys: plain},
 			semconv.DispatcherUtilizationMaxName: {Unit: semconv.DispatcherUtilizationMaxUnit, Kind: "gauge", Keys: plain},
 			semconv.DispatcherOldestEventAgeName: {Unit: semconv.DispatcherOldestEventAgeUnit, Kind: "gauge", Keys: plain},
+			semconv.DispatcherWorkersName:        {Unit: semconv.DispatcherWorkersUnit, Kind: "gauge", Keys: plain},
+			semconv.DispatcherWorkersBusyName:    {Unit: semconv.DispatcherWorkersBusyUnit, Kind: "gauge", Keys: plain},
+			semconv.DispatcherFailuresName:       {Unit: semconv.DispatcherFailuresUnit, Kind: "counter", Keys: append([]attribute.Key{semconv.ErrorTypeKey}, typed...)},
 			semconv.DispatcherQueueSizeName:      {Unit: semconv.DispatcherQueueSizeUnit, Kind: "updowncounter", Keys: plain},
 			semconv.DispatcherEventDurationName:  {Unit: semconv.DispatcherEventDurationUnit, Kind: "histogram", Keys: typed},
 			semconv.DispatcherEventWaitName:      {Unit: semconv.DispatcherEventWaitUnit, Kind: "histogram", Keys: typed},

@@ -11,7 +11,6 @@ import (
 
 const (
 	maxSamplesPerMinute = 6000
-	maxTypeNameBytes    = 256
 	// maxInFlight bounds the memory that Begin without End can take.
 	maxInFlight = 1_000_000
 )
@@ -25,6 +24,8 @@ type config struct {
 	sized            bool
 	samplesPerMinute int
 	maxEventTypes    int
+	maxErrorTypes    int
+	errorType        func(error) string
 	queueSize        func() int
 	nilQueueSize     bool
 	timeEvents       bool
@@ -56,6 +57,17 @@ func WithMaxEventTypes(n int) Option {
 	return func(c *config) { c.maxEventTypes = n }
 }
 
+// WithErrorType names the error.type of each failure. Where typeOf returns "",
+// the default holds: see [Monitor.RecordError]. It is called by the failing worker.
+func WithErrorType(typeOf func(error) string) Option {
+	return func(c *config) { c.errorType = typeOf }
+}
+
+// WithMaxErrorTypes is [WithMaxEventTypes] for the types of failure. The default is 16.
+func WithMaxErrorTypes(n int) Option {
+	return func(c *config) { c.maxErrorTypes = n }
+}
+
 // WithQueueSize reports the backlog as what size returns, in place of the length
 // of whatever [FromChannel] and [FromQueue] read. Each collection calls size
 // from another goroutine, and leaves the backlog out if that takes over a second
@@ -65,13 +77,13 @@ func WithQueueSize(size func() int) Option {
 }
 
 // WithDurationHistogram also records how long each event took to handle. That
-// costs several times what Begin and End do without it.
+// adds one Record of OpenTelemetry's, which is several times the cost of Begin and End.
 func WithDurationHistogram() Option {
 	return func(c *config) { c.timeEvents = true }
 }
 
 func newConfig(name string, options []Option) (config, error) {
-	c := config{workers: 1, samplesPerMinute: 60, maxEventTypes: 100}
+	c := config{workers: 1, samplesPerMinute: 60, maxEventTypes: 100, maxErrorTypes: 16}
 	for _, option := range options {
 		if option != nil {
 			option(&c)
@@ -86,6 +98,9 @@ func newConfig(name string, options []Option) (config, error) {
 	}
 	if c.maxEventTypes < 1 {
 		errs = append(errs, fmt.Errorf("WithMaxEventTypes(%d): want at least 1", c.maxEventTypes))
+	}
+	if c.maxErrorTypes < 1 {
+		errs = append(errs, fmt.Errorf("WithMaxErrorTypes(%d): want at least 1", c.maxErrorTypes))
 	}
 	if c.nilQueueSize {
 		errs = append(errs, errors.New("WithQueueSize(nil): want a function"))

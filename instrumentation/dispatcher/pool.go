@@ -1,108 +1,152 @@
 package dispatcher
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
+	"unsafe"
 )
 
-// pool is the workers and the work in flight. Times are since the Monitor's
-// epoch. Its methods need the Monitor's lock.
-type pool struct {
-	workers, inFlight int
-	sized             bool // the caller has given workers
-	loops             int  // of FromChannel and FromQueue
-	asOf              time.Duration
-	workerTime        nanos // up to asOf
-	shortcut          shortcut
-	free              *slot
-	slots             []*slot // as many as were ever in flight at once
-}
-
-// slot holds one event in flight, and is then used again.
-type slot struct {
-	monitor   *Monitor
-	use       uint64     // counts Ends, which tells a stale Work from the current one
-	eventType *EventType // nil while free
-	start     time.Duration
-	nextFree  *slot
-}
-
-func (s *slot) count(took time.Duration) {
-	s.eventType.events++
-	s.eventType.busy.add(took)
-	s.use++
-}
-
-// grow makes a free slot, unless there are too many.
-func (p *pool) grow(m *Monitor) bool {
-	if len(p.slots) == maxInFlight {
-		return false
-	}
-	p.free = &slot{monitor: m}
-	p.slots = append(p.slots, p.free)
-	return true
-}
-
-// finish counts the event in s, and frees s.
-func (p *pool) finish(s *slot, took time.Duration) {
-	if p.inFlight > p.workers {
-		p.advance(s.start + took)
-	}
-	p.inFlight--
-	s.count(took)
-	s.eventType, s.nextFree, p.free = nil, p.free, s
-}
-
-// advance brings workerTime up to now. Call it before the larger of workers and
-// inFlight changes, which for most events it does not.
-func (p *pool) advance(now time.Duration) {
-	p.workerTime.addTimes(now-p.asOf, max(p.workers, p.inFlight))
-	p.asOf = now
-}
-
-// shortcut lets the only event in flight end with one atomic operation in place
-// of the lock's two, which are most of what End costs beside the clock.
+// pool is the workers and the work in flight. Its methods need the Monitor's
+// lock, unless they say otherwise. Times are since the epoch.
 //
-// Begin hands out the word's value as a ticket. End adds its duration, and one,
-// if the word still has that value. Whoever next holds the lock settles: it
-// counts the event if it has ended, and if not moves the word on, so that End
-// must take the lock and read the clock again. No end is therefore ever dated
-// before a reading that saw the event in flight. The word only grows, so a
-// ticket works once.
-type shortcut struct {
-	word atomic.Uint64 // from 1, so that 0 is never a ticket
+// Every event begins in a lane. If the lanes are recalled while it runs, the
+// pool holds it instead, and its End takes the lock.
+//
+// Worker time is the larger of workers and events in flight, over time. Lanes
+// can go their own ways because they are open only while it does not matter how
+// their events overlap: either all of them fit beside the held events, and add
+// nothing, or the held events fill the pool, and each adds its own duration.
+type pool struct {
+	epoch time.Time
+	lanes []lane
+	open  atomic.Int32 // the first so many lanes are in use
+	// recent is the lane that a goroutine last used, by a hash of its stack's address. It is only a guess.
+	recent [1 << recentBits]atomic.Int32
 
-	// Guarded by the Monitor's lock.
-	holder *slot // nil once settled
-	ticket uint64
+	workers    int
+	sized      bool // the caller has given workers
+	loops      int  // of FromChannel and FromQueue
+	looped     bool // there has been one
+	held       map[Work]struct{}
+	asOf       time.Duration
+	workerTime nanos // up to asOf, without what open lanes add
 }
 
-func (c *shortcut) offer(s *slot) uint64 {
-	c.holder, c.ticket = s, c.word.Load()
-	return c.ticket
+const (
+	recentBits = 10
+	leastLanes = 64
+	// golden is 2^64 over the golden ratio. Multiplying by it spreads a number over the high bits.
+	golden = 0x9e3779b97f4a7c15
+)
+
+func (p *pool) init(workers int, sized bool) {
+	p.epoch, p.workers, p.sized, p.held = time.Now(), workers, sized, map[Work]struct{}{}
+	p.lanes = make([]lane, max(leastLanes, 2*runtime.GOMAXPROCS(0)))
 }
 
-func (c *shortcut) open(ticket uint64) bool { return c.word.Load() == ticket }
-
-func (c *shortcut) take(ticket uint64, took time.Duration) bool {
-	return c.word.CompareAndSwap(ticket, ticket+1+uint64(took))
+// recentLane needs no lock. Go gives a goroutine no name, but its stack seldom moves, and is 2 KiB or more from any other.
+func (p *pool) recentLane() *atomic.Int32 {
+	var onStack byte
+	return &p.recent[uint64(uintptr(unsafe.Pointer(&onStack))>>11)*golden>>(64-recentBits)]
 }
 
-// took is the holder's duration, once it has ended.
-func (c *shortcut) took() time.Duration { return time.Duration(c.word.Load() - c.ticket - 1) }
-
-// settle closes the shortcut. Call it after taking the lock, before the clock is read.
-func (p *pool) settle() {
-	if p.shortcut.holder != nil {
-		p.settleHolder()
+// idleLane needs no lock. It returns an open lane that was idle just now, or -1.
+func (p *pool) idleLane(after int32) int32 {
+	open := p.open.Load()
+	for i, n := after+1, open; n > 0; i, n = i+1, n-1 {
+		if i >= open {
+			i = 0
+		}
+		if p.lanes[i].word.Load()&stateMask == idle {
+			return i
+		}
 	}
+	return -1
 }
 
-func (p *pool) settleHolder() {
-	c := &p.shortcut
-	s := c.holder
-	c.holder = nil
-	if !c.open(c.ticket) || !c.take(c.ticket, 0) {
-		p.finish(s, c.took())
+// full reports whether the held events take up all the workers.
+func (p *pool) full() bool { return len(p.held) >= p.workers }
+
+// admit begins an event in a lane that it opens, unless too many are in flight.
+func (p *pool) admit(t *EventType, recent *atomic.Int32) Work {
+	open := int(p.open.Load())
+	if most := len(p.held) + open; open == len(p.lanes) || most == maxInFlight || most == p.workers && open > 0 {
+		p.recall()
+		if open = 0; len(p.held) == maxInFlight {
+			return Work{}
+		}
 	}
+	l := &p.lanes[open]
+	l.makeRoom(t)
+	p.open.Add(1)
+	recent.Store(int32(open))
+	return l.begin(l.word.Load(), t, time.Since(p.epoch))
+}
+
+// finish ends an event that its lane has given up, unless it has ended already.
+func (p *pool) finish(w Work) (took time.Duration, ok bool) {
+	if _, ok := p.held[w]; !ok {
+		return 0, false
+	}
+	var now time.Duration
+	if len(p.held) == p.workers { // the pool will no longer be full
+		now = p.recall()
+	} else {
+		now = p.advance()
+	}
+	delete(p.held, w)
+	w.eventType.events++
+	w.eventType.busy.add(now - w.start)
+	return now - w.start, true
+}
+
+// recall closes the lanes, holds the events that were running in them, and
+// returns the time up to which all totals are then exact.
+func (p *pool) recall() (now time.Duration) {
+	lanes := p.lanes[:p.open.Load()]
+	for !closeAll(lanes) {
+		runtime.Gosched()
+	}
+	p.open.Store(0)
+	now, full := p.advance(), p.full()
+	for i := range lanes {
+		l := &lanes[i]
+		if l.eventType != nil {
+			p.held[Work{lane: l, ticket: l.ticket, eventType: l.eventType, start: l.start}] = struct{}{}
+			l.busy += now - l.start
+		}
+		if full {
+			p.workerTime.add(l.busy)
+		}
+		l.busy = 0
+	}
+	return now
+}
+
+// closeAll closes those it can, so that their goroutines make way for one that was interrupted.
+func closeAll(lanes []lane) bool {
+	all := true
+	for i := range lanes {
+		all = lanes[i].close() && all
+	}
+	return all
+}
+
+// advance brings workerTime up to now. Call it before workers or held changes.
+func (p *pool) advance() (now time.Duration) {
+	now = time.Since(p.epoch)
+	p.workerTime.addTimes(now-p.asOf, max(p.workers, len(p.held)))
+	p.asOf = now
+	return now
+}
+
+// present is how many workers there are, once the lanes are recalled. When the
+// loops that were the workers have all ended there are none, though worker time
+// goes on at one, which tells a dead dispatcher from one on standby.
+func (p *pool) present() int {
+	if !p.sized && p.looped {
+		return max(p.loops, len(p.held))
+	}
+	return max(p.workers, len(p.held))
 }

@@ -55,7 +55,7 @@ func TestRandomOperationsAgreeWithAStopwatch(t *testing.T) {
 					workers = rng.IntN(3)
 					must(t, m.SetWorkers(workers))
 				default:
-					want["oldest_event.age d"] = 0
+					want["oldest_event.age d"], want["workers d"], want["workers.busy d"] = 0, float64(max(workers, len(running))), float64(len(running))
 					if len(running) > 0 {
 						want["oldest_event.age d"] = running[0].age
 					}
@@ -70,6 +70,65 @@ func TestRandomOperationsAgreeWithAStopwatch(t *testing.T) {
 					}
 				}
 			}
+		})
+	}
+}
+
+// Goroutines begin and end events at the same fake instants, in whatever order they happen to run. The
+// expected figures come from a plan of which seconds each is busy in.
+func TestManyGoroutinesAgreeWithTheirPlan(t *testing.T) {
+	const seconds = 60
+	for seed := range uint64(40) {
+		synctest.Test(t, func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(seed, 1))
+			goroutines := []int{2, 5, 20, 300}[seed%4] // the last are more than there are lanes
+			workers := 1 + rng.IntN(goroutines)
+			m, reader := newMonitor(t, dispatcher.WithSamplesPerMinute(0), dispatcher.WithWorkers(workers))
+			var busyIn, endedBy [seconds]int
+			var running sync.WaitGroup
+			for range goroutines {
+				var plan [][2]int
+				for from := rng.IntN(3); from < seconds-5; {
+					to := from + rng.IntN(5)
+					plan = append(plan, [2]int{from, to})
+					for s := from; s < to; s++ {
+						busyIn[s]++
+					}
+					endedBy[to]++
+					from = to + rng.IntN(3)
+				}
+				running.Go(func() {
+					began := time.Now()
+					for _, event := range plan {
+						time.Sleep(time.Duration(event[0])*time.Second - time.Since(began))
+						work := m.Begin("")
+						time.Sleep(time.Duration(event[1]-event[0]) * time.Second)
+						work.End()
+					}
+				})
+			}
+			m.EventType("")
+			want := values{"busy.time d default": 0, "worker.time d": 0}
+			for s := range seconds {
+				synctest.Wait()
+				if rng.IntN(20) == 0 {
+					workers = rng.IntN(goroutines)
+					must(t, m.SetWorkers(workers))
+				}
+				want["events d default"] += float64(endedBy[s])
+				want["workers d"], want["workers.busy d"] = float64(max(workers, busyIn[s])), float64(busyIn[s])
+				if rng.IntN(10) == 0 || s == seconds-1 {
+					got := reader.Values().Under("headroom.dispatcher.")
+					delete(got, "oldest_event.age d")
+					if diff := cmp.Diff(want, got); diff != "" {
+						t.Errorf("seed %d, second %d (-want +got):\n%s", seed, s, diff)
+					}
+				}
+				time.Sleep(time.Second)
+				want["busy.time d default"] += want["workers.busy d"]
+				want["worker.time d"] += want["workers d"]
+			}
+			running.Wait()
 		})
 	}
 }

@@ -83,11 +83,12 @@ func TestBusyShareMatchesLoggedIntervals(t *testing.T) {
 }
 
 func TestCountersNeverStepBack(t *testing.T) {
-	t.Run("one loop", func(t *testing.T) { readWhileWorking(t, 1, 400_000) })
-	t.Run("pool", func(t *testing.T) { readWhileWorking(t, 4, 20_000) })
+	t.Run("one loop", func(t *testing.T) { readWhileWorking(t, 1, 400_000, 7) })
+	t.Run("pool", func(t *testing.T) { readWhileWorking(t, 4, 20_000, 7) })
+	t.Run("large pool that is seldom resized", func(t *testing.T) { readWhileWorking(t, 80, 2000, 499) })
 }
 
-func readWhileWorking(t *testing.T, workers, eventsEach int) {
+func readWhileWorking(t *testing.T, workers, eventsEach, resizeEvery int) {
 	t.Helper()
 	readers := []readertest.Reader{readertest.NewReader(t), readertest.NewReader(t)}
 	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(readers[0].ManualReader), sdkmetric.WithReader(readers[1].ManualReader))
@@ -99,8 +100,8 @@ func readWhileWorking(t *testing.T, workers, eventsEach int) {
 			defer m.LockThread()()
 			for i := range eventsEach {
 				work := m.Begin(fmt.Sprint(i % 5))
-				if i%7 == 0 {
-					if err := m.SetWorkers(i % 6); err != nil {
+				if i%resizeEvery == 0 {
+					if err := m.SetWorkers(i % max(6, 2*workers)); err != nil {
 						t.Error(err)
 					}
 				}

@@ -6,21 +6,25 @@ import (
 )
 
 // FromChannel yields what ch delivers until ch is closed or ctx is done. The
-// body of the loop is measured as handling the event, however it ends. While
-// any such loop runs, the channel's length counts as queue size, once. Each
-// loop counts as a worker, unless [WithWorkers] or [Monitor.SetWorkers] is used.
+// body of the loop is measured as handling the event, however it ends, and a
+// panic counts as a failure. Each loop counts as a worker, unless [WithWorkers]
+// or [Monitor.SetWorkers] is used.
+//
+// The channel's length counts as queue size, once. It still does when its loops
+// have all ended, until a loop starts on a channel or queue that is new.
 //
 // typeOf names an event's type. If it is nil, all are "default".
 func FromChannel[T any](ctx context.Context, m *Monitor, ch <-chan T, typeOf func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		m.addLoops(1)
 		defer m.addLoops(-1)
-		defer m.watchSource(ch, func() int { return len(ch) })()
+		leave, drained := m.watchSource(ch, func() int { return len(ch) }), false
+		defer func() { leave(drained) }()
 		for ctx.Err() == nil {
 			select {
 			case <-ctx.Done():
 			case event, open := <-ch:
-				if !open || !handle(m, event, typeOf, yield) {
+				if drained = !open; drained || !handle(m, event, typeOf, yield) {
 					return
 				}
 			}
@@ -43,10 +47,11 @@ func FromQueue[T any](m *Monitor, q Queue[T], typeOf func(T) string) iter.Seq[T]
 	return func(yield func(T) bool) {
 		m.addLoops(1)
 		defer m.addLoops(-1)
-		defer m.watchSource(q, q.Len)()
+		leave, drained := m.watchSource(q, q.Len), false
+		defer func() { leave(drained) }()
 		next := func() bool {
 			item, shutdown := q.Get()
-			if shutdown {
+			if drained = shutdown; drained {
 				return false
 			}
 			defer q.Done(item)
@@ -62,8 +67,11 @@ func handle[T any](m *Monitor, event T, typeOf func(T) string, yield func(T) boo
 	if typeOf != nil {
 		eventType = typeOf(event)
 	}
-	defer m.Begin(eventType).End()
-	return yield(event)
+	work, err := m.Begin(eventType), errPanicked
+	defer func() { work.EndWithError(err) }()
+	more := yield(event)
+	err = nil
+	return more
 }
 
 // addLoops counts the loops over a channel or queue, which are the workers unless the caller has said how many there are.
@@ -71,8 +79,9 @@ func (m *Monitor) addLoops(n int) {
 	if m.inert() {
 		return
 	}
-	m.pool.advance(m.lock())
+	m.lock()
 	defer m.mu.Unlock()
+	m.pool.looped = true
 	if m.pool.loops += n; !m.pool.sized {
 		m.pool.workers = max(1, m.pool.loops)
 	}

@@ -41,8 +41,53 @@ func TestWorkersShareAChannel(t *testing.T) {
 		cancel()
 		pass(time.Minute)
 		expect(t, reader, "events d ", values{"A": 2, "B": 2})
-		expect(t, reader, "queue.size ", values{})
+		expect(t, reader, "queue.size ", values{"d": 3})
 	})
+}
+
+func TestTheBacklogOutlivesItsLoops(t *testing.T) {
+	m, reader := newMonitor(t)
+	takeOne := func(ch chan string) {
+		for range dispatcher.FromChannel(t.Context(), m, ch, nil) {
+			break
+		}
+	}
+	first := filled("a", "b", "c")
+	takeOne(first)
+	expect(t, reader, "queue.size ", values{"d": 2})
+	expect(t, reader, "workers", values{" d": 0, ".busy d": 0})
+
+	takeOne(first)
+	takeOne(first)
+	expect(t, reader, "queue.size ", values{"d": 0})
+	first <- "later"
+	expect(t, reader, "queue.size ", values{"d": 1})
+
+	for range 100 { // each takes the place of the one before
+		takeOne(filled("a", "b", "c", "d"))
+	}
+	expect(t, reader, "queue.size ", values{"d": 3})
+}
+
+func TestADeadLoopsBacklogCountsBesideOtherChannels(t *testing.T) {
+	m, reader := newMonitor(t)
+	batch := func() chan string {
+		ch := filled("a", "b")
+		close(ch)
+		return ch
+	}
+	for range dispatcher.FromChannel(t.Context(), m, batch(), nil) {
+		for range dispatcher.FromChannel(t.Context(), m, filled("a", "b", "c", "d"), nil) {
+			expect(t, reader, "workers", values{" d": 2, ".busy d": 2})
+			break
+		}
+	}
+	for range 3 {
+		for range dispatcher.FromChannel(t.Context(), m, batch(), nil) {
+			continue
+		}
+		expect(t, reader, "queue.size ", values{"d": 3})
+	}
 }
 
 func TestChannelLoopEndsOnCloseEvenWithoutAMonitor(t *testing.T) {
@@ -94,6 +139,7 @@ func TestWorkEndsHoweverTheLoopBodyDoes(t *testing.T) {
 		}()
 	}
 	expect(t, reader, "events d ", values{"default": 4})
+	expect(t, reader, "failures ", values{"panic d default": 1})
 	if !slices.Equal(*q.done, items) || m.Snapshot().InFlight != 0 || panicked != "panic" {
 		t.Errorf("done %q, %d in flight, recovered %v", *q.done, m.Snapshot().InFlight, panicked)
 	}

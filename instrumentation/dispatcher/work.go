@@ -7,97 +7,77 @@ import (
 
 // Work is one event being handled. The zero Work does nothing.
 type Work struct {
-	slot   *slot
-	use    uint64
-	ticket uint64 // 0 if End needs the lock; see shortcut
-	start  time.Duration
+	lane      *lane
+	ticket    uint64
+	eventType *EventType
+	start     time.Duration
 }
 
 // Begin marks the start of handling an event. An empty type is "default".
 //
 // Work that is never ended looks stuck for good. If a handler can panic and the
 // loop live on, defer End.
-func (m *Monitor) Begin(eventType string) Work { return m.begin(nil, eventType) }
+func (m *Monitor) Begin(eventType string) Work { return m.EventType(eventType).Begin() }
 
 // Begin is [Monitor.Begin] without the lookup by name.
 func (t *EventType) Begin() Work {
-	if t == nil {
+	if t == nil || t.monitor == nil {
 		return Work{}
 	}
-	return t.monitor.begin(t, "")
-}
-
-// begin looks up name if t is nil. That lets both Begins be inlined.
-func (m *Monitor) begin(t *EventType, name string) Work {
-	if m.inert() {
-		return Work{}
+	m := t.monitor
+	p := &m.pool
+	recent := p.recentLane()
+	for i := recent.Load(); ; recent.Store(i) {
+		l := &p.lanes[i]
+		if word := l.word.Load(); word&stateMask == idle {
+			if now := time.Since(p.epoch); l.take(word) {
+				l.settle(word)
+				l.makeRoom(t)
+				return l.begin(word, t, now)
+			}
+		}
+		if i = p.idleLane(i); i < 0 {
+			break
+		}
 	}
 	m.mu.Lock()
-	if t == nil {
-		t = m.eventType(name)
-	}
-	c := &m.pool.shortcut
-	s := c.holder
-	if s == nil || c.open(c.ticket) || m.pool.workers == 0 {
-		w := m.admit(t)
-		m.mu.Unlock()
-		return w
-	}
-	// The usual case in a single loop: the only event has ended, and this one
-	// takes its place. That is what admit would do, in fewer steps.
-	s.count(c.took())
-	s.eventType, c.ticket = t, c.word.Load()
-	s.start = time.Since(m.epoch)
-	w := Work{slot: s, use: s.use, ticket: c.ticket, start: s.start}
+	w := p.admit(t, recent)
 	m.mu.Unlock()
-	return w
-}
-
-// admit needs m.mu.
-func (m *Monitor) admit(t *EventType) Work {
-	p := &m.pool
-	p.settle()
-	if p.free == nil && !p.grow(m) {
-		return Work{}
-	}
-	s := p.free
-	p.free, s.eventType, s.start = s.nextFree, t, time.Since(m.epoch)
-	w := Work{slot: s, use: s.use, start: s.start}
-	if p.inFlight == 0 && m.duration == nil {
-		w.ticket = p.shortcut.offer(s)
-	}
-	if p.inFlight >= p.workers {
-		p.advance(s.start)
-	}
-	p.inFlight++
 	return w
 }
 
 // End marks the event as handled. Any goroutine may call it. Only the first
 // call on a Work, or on any copy of it, counts.
-func (w Work) End() {
-	if w.slot == nil {
-		return
-	}
-	m := w.slot.monitor
-	if c := &m.pool.shortcut; !c.open(w.ticket) || !c.take(w.ticket, time.Since(m.epoch)-w.start) {
-		m.end(w)
+func (w Work) End() { w.end() }
+
+// EndWithError is [Work.End] for a handler that returned err. Unless err is nil,
+// the event also counts as a failure: see [Monitor.RecordError].
+func (w Work) EndWithError(err error) {
+	if w.end() {
+		w.eventType.monitor.failures.add(w.eventType, err)
 	}
 }
 
-func (m *Monitor) end(w Work) {
-	now := m.lock()
-	if w.slot.use != w.use {
+// end reports whether this call was the one that ended the event.
+func (w Work) end() bool {
+	if w.lane == nil {
+		return false
+	}
+	m := w.eventType.monitor
+	took := time.Since(m.pool.epoch) - w.start
+	if !w.lane.end(w.ticket, took) {
+		var first bool
+		m.mu.Lock()
+		took, first = m.pool.finish(w)
 		m.mu.Unlock()
-		return
+		if !first {
+			return false
+		}
 	}
-	t, took := w.slot.eventType, now-w.start
-	m.pool.finish(w.slot, took)
-	m.mu.Unlock()
-
 	if m.duration != nil && !m.closed.Load() {
-		m.duration.Record(context.Background(), took.Seconds(), t.record...)
+		m.duration.Record(context.Background(), took.Seconds(), w.eventType.record...)
 	}
+	return true
 }
 
 // RecordWait adds to a histogram of how long events were queued before their

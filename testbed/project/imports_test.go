@@ -38,7 +38,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	// For the packages under each path: which of ours they may link, and which others they may not.
 	rules := []struct{ from, ours, banned string }{
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
-		{"instrumentation", "^semconv$", "^go.opentelemetry.io/(collector|otel/sdk)"},
+		{"instrumentation", "^semconv$|^instrumentation/internal/", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"internal/common/httpserver", "^$", "^$"},
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
@@ -84,7 +84,7 @@ func TestImportsPointOneWay(t *testing.T) {
 func TestTheSDKLinksOnlyTheAPIAndBuildsEverywhere(t *testing.T) {
 	// xxhash comes with the API's attribute package, and the other three with its global provider.
 	allowed := []string{
-		"", strings.TrimSuffix(module, "/"), "golang.org/x/sys", "go.opentelemetry.io/otel", "go.opentelemetry.io/otel/metric",
+		"", strings.TrimSuffix(module, "/"), "go.opentelemetry.io/otel", "go.opentelemetry.io/otel/metric",
 		"go.opentelemetry.io/otel/trace", "go.opentelemetry.io/otel/log", "github.com/cespare/xxhash/v2",
 		"github.com/go-logr/logr", "github.com/go-logr/stdr", "go.opentelemetry.io/auto/sdk",
 	}

@@ -49,6 +49,13 @@ func compare(b *testing.B, clock int32, rounds, ops int, cases map[string]func(o
 	return c
 }
 
+// subtract adds a case: what one costs more than another, round by round.
+func (c costs) subtract(name, with, without string) {
+	for i, cost := range c[with] {
+		c[name] = append(c[name], cost-c[without][i])
+	}
+}
+
 // reportRatio reports the median over rounds of one case's cost over another's.
 func (c costs) reportRatio(b *testing.B, name, base string) {
 	ratios := make([]float64, len(c[name]))

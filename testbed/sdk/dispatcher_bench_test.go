@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
 	"github.com/otel-headroom/headroom/internal/testkit/readertest"
+	"github.com/otel-headroom/headroom/semconv"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
@@ -36,6 +38,39 @@ func byName(m *dispatcher.Monitor) func(int) {
 	return func(ops int) {
 		for i := range ops {
 			m.Begin(types[i%len(types)]).End()
+		}
+	}
+}
+
+func resolved(m *dispatcher.Monitor) func(int) {
+	eventType := m.EventType("node_update")
+	return func(ops int) {
+		for range ops {
+			eventType.Begin().End()
+		}
+	}
+}
+
+// beside returns a Monitor of so many workers, with other events in flight all the while.
+func beside(b *testing.B, workers, others int) *dispatcher.Monitor {
+	m, _ := newMonitor(b, dispatcher.WithWorkers(workers))
+	for range others {
+		m.Begin("stuck")
+	}
+	return m
+}
+
+// bareRecord is one Record, with no clock, into a histogram like the Monitor's.
+func bareRecord(b *testing.B) func(int) {
+	provider, _ := readertest.New(b)
+	histogram, err := provider.Meter("peer").Float64Histogram("duration",
+		metric.WithExplicitBucketBoundaries(1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300))
+	harness.Must(b, err)
+	attrs := attribute.NewSet(semconv.DispatcherNameKey.String("d"), semconv.EventTypeKey.String("node_update"))
+	ctx, record := context.Background(), []metric.RecordOption{metric.WithAttributeSet(attrs)}
+	return func(ops int) {
+		for range ops {
+			histogram.Record(ctx, 3e-8, record...)
 		}
 	}
 }
@@ -82,52 +117,63 @@ func cycleQueue(b *testing.B, config workqueue.TypedQueueConfig[int]) func(int) 
 	}
 }
 
-// BenchmarkEvent measures one event on one goroutine. The SDK's promises are
-// begin/clocks at most 2, resolved/clocks 1.6, begin/otel 1/3, and no allocation.
-// In begin+other, another event is in flight all the while.
+// BenchmarkEvent measures one event on one goroutine. Each +N has so many other
+// events in flight, and in +surplus they take up all the workers.
+//
+// The SDK aims at 1.3 times the clocks for a resolved type, 1.5 times for any
+// case by name, a histogram that adds 1 record, and no allocation.
 func BenchmarkEvent(b *testing.B) {
 	m, _ := newMonitor(b)
 	timed, _ := newMonitor(b, dispatcher.WithDurationHistogram())
-	pool, _ := newMonitor(b, dispatcher.WithWorkers(2))
-	defer pool.Begin("stuck").End()
-	resolved, epoch := m.EventType("node_update"), time.Now()
-	begin := byName(m)
-	c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 100, 5000, map[string]func(int){
+	epoch, failing, failure := time.Now(), m.EventType("bind"), fmt.Errorf("bind: %w", context.DeadlineExceeded)
+	ours := map[string]func(int){
+		"resolved": resolved(m), "resolved+histogram": resolved(timed),
+		"name": byName(m), "name+1": byName(beside(b, 2, 1)), "name+1000": byName(beside(b, 1001, 1000)), "name+surplus": byName(beside(b, 1, 1)),
+		"failure": func(ops int) {
+			for range ops {
+				failing.Begin().EndWithError(failure)
+			}
+		},
+	}
+	cases := map[string]func(int){
 		"clocks": func(ops int) {
 			for range ops {
 				_, _ = time.Since(epoch), time.Since(epoch)
 			}
 		},
-		"begin": begin,
-		"resolved": func(ops int) {
-			for range ops {
-				resolved.Begin().End()
-			}
-		},
-		"begin+other":       byName(pool),
-		"begin+histogram":   byName(timed),
+		"record":            bareRecord(b),
 		"otel":              otelPair(b),
 		"client_golang":     prometheusPair(),
 		"workqueue":         cycleQueue(b, workqueue.TypedQueueConfig[int]{}),
 		"workqueue+metrics": cycleQueue(b, workqueue.TypedQueueConfig[int]{Name: "peer", MetricsProvider: promMetrics{}}),
-	})
-	for i, with := range c["workqueue+metrics"] {
-		c["client-go"] = append(c["client-go"], with-c["workqueue"][i])
 	}
-	for _, name := range []string{"begin", "resolved", "begin+other", "begin+histogram", "otel", "client_golang", "client-go"} {
+	maps.Copy(cases, ours)
+	c := compare(b, unix.CLOCK_THREAD_CPUTIME_ID, 300, 5000, cases)
+	c.subtract("client-go", "workqueue+metrics", "workqueue")
+	c.subtract("histogram", "resolved+histogram", "resolved")
+	c.reportRatio(b, "histogram", "record")
+	for _, name := range []string{"otel", "client_golang", "client-go"} {
 		c.reportRatio(b, name, "clocks")
 	}
-	c.reportRatio(b, "begin", "otel")
-	b.ReportMetric(testing.AllocsPerRun(1000, func() { begin(1) }), "allocs:begin")
+	var allocs float64
+	for name, run := range ours {
+		c.reportRatio(b, name, "clocks")
+		allocs += testing.AllocsPerRun(10, func() { run(1000) })
+	}
+	b.ReportMetric(allocs, "allocs")
 }
 
-// BenchmarkWorkers has workers do nothing but measure events, which is the
-// worst case for the Monitor's lock.
+// BenchmarkWorkers has workers do nothing but measure events, which is the worst
+// case for anything that they share. The SDK aims to cost less than client_golang
+// with a resolved type. In unsized, the Monitor has not been told how many they are.
 func BenchmarkWorkers(b *testing.B) {
-	cases := map[string]func(int){}
-	for _, workers := range []int{1, 2, 64} {
+	cases, pools := map[string]func(int){}, []int{1, 2, 8, 64}
+	for _, workers := range pools {
 		m, _ := newMonitor(b, dispatcher.WithWorkers(workers))
-		for name, work := range map[string]func(int){"begin": byName(m), "otel": otelPair(b), "client_golang": prometheusPair()} {
+		unsized, _ := newMonitor(b)
+		for name, work := range map[string]func(int){
+			"resolved": resolved(m), "name": byName(m), "unsized": resolved(unsized), "otel": otelPair(b), "client_golang": prometheusPair(),
+		} {
 			cases[fmt.Sprint(name, "@", workers)] = func(ops int) {
 				var pool sync.WaitGroup
 				for range workers {
@@ -137,10 +183,9 @@ func BenchmarkWorkers(b *testing.B) {
 			}
 		}
 	}
-	c := compare(b, unix.CLOCK_PROCESS_CPUTIME_ID, 7, 128_000, cases)
-	for _, workers := range []string{"@2", "@64"} {
-		c.reportRatio(b, "begin"+workers, "begin@1")
-		c.reportRatio(b, "begin"+workers, "otel"+workers)
+	c := compare(b, unix.CLOCK_PROCESS_CPUTIME_ID, 15, 256_000, cases)
+	for _, workers := range pools {
+		c.reportRatio(b, fmt.Sprint("resolved@", workers), fmt.Sprint("client_golang@", workers))
 	}
 }
 

@@ -44,13 +44,13 @@ func TestClientGoWorkQueue(t *testing.T) {
 
 		check(1500*time.Millisecond, readertest.Values{
 			"events d default": 1, "busy.time d default": 3, "worker.time d": 3, "queue.size d": 2,
-			"oldest_event.age d": 1.5, "utilization d": 1, "utilization.max d": 1,
+			"oldest_event.age d": 1.5, "utilization d": 1, "utilization.max d": 1, "workers d": 2, "workers.busy d": 2,
 		})
 		// client-go holds back a key that is being handled until its Done.
 		queue.Add("b")
 		check(8500*time.Millisecond, readertest.Values{
 			"events d default": 5, "busy.time d default": 15, "worker.time d": 20, "queue.size d": 0,
-			"oldest_event.age d": 10, "utilization d": 0.75, "utilization.max d": 1,
+			"oldest_event.age d": 10, "utilization d": 0.75, "utilization.max d": 1, "workers d": 2, "workers.busy d": 1,
 		})
 
 		close(unstick)
