@@ -6,10 +6,10 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
@@ -37,8 +37,8 @@ func TestImportsOnlyTheOpenTelemetryAPI(t *testing.T) {
 
 // A process hands its early instruments to the first global provider only.
 var global struct {
-	sync.Once
-	collect func() readertest.Values
+	provider metric.MeterProvider
+	collect  func() readertest.Values
 }
 
 // Libraries often start to measure before main has set up telemetry.
@@ -50,22 +50,27 @@ func TestGlobalProviderMayComeLater(t *testing.T) {
 	}
 	m.Begin("a").End()
 
-	global.Do(func() {
+	if global.provider == nil {
 		provider, reader := readertest.New(t)
-		otel.SetMeterProvider(provider)
-		global.collect = reader.Values
-	})
+		global.provider, global.collect = provider, reader.Values
+	}
+	complaints := handleErrors(t)
+	newMonitor(t, "twin", nil)
+	newMonitor(t, "twin", global.provider)
+	otel.SetMeterProvider(global.provider)
 	m.Begin("a").End()
 	got := global.collect()
 	if got["headroom.dispatcher.events d a"] != 2 || got["headroom.dispatcher.event.duration.count d a"] == 0 || got["headroom.cluster.capacity default gpu"] != 8 {
 		t.Errorf("collected %v", got)
 	}
 
+	wantComplaints(t, complaints, `dispatcher "twin": two Monitors`)
+
 	if err := errors.Join(m.Close(), tracker.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for key := range global.collect() {
-		if !strings.Contains(key, ".event.duration.") {
+		if !strings.Contains(key, ".event.duration.") && !strings.HasSuffix(key, " twin") {
 			t.Errorf("%s is still there after Close", key)
 		}
 	}

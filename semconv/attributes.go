@@ -23,6 +23,9 @@ const (
 // DefaultPartition is the value of [PartitionKey] where no partition is named.
 const DefaultPartition = "default"
 
+// AnyPartition is the value of [PartitionKey] for a limit or a demand that is tied to no one partition. It has no capacity.
+const AnyPartition = "*"
+
 // resourceUnit marks a metric whose real unit follows from its resource type.
 // It is an annotation, so Prometheus adds no suffix to the name.
 const resourceUnit = "{resource}"

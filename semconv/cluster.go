@@ -1,5 +1,7 @@
 package semconv
 
+import "go.opentelemetry.io/otel/attribute"
+
 // Cluster metrics, by partition and resource type. All are up-down counters.
 const (
 	ClusterCapacityName = "headroom.cluster.capacity"
@@ -10,6 +12,15 @@ const (
 
 	ClusterUsedName = "headroom.cluster.used"
 	ClusterUsedUnit = resourceUnit
+
+	ClusterUnavailableName = "headroom.cluster.unavailable"
+	ClusterUnavailableUnit = resourceUnit
+)
+
+// The most that is free on any one node that takes work: a gauge, by partition and resource type.
+const (
+	ClusterLargestFreeName = "headroom.cluster.largest_free"
+	ClusterLargestFreeUnit = resourceUnit
 )
 
 // Queue amounts, by queue, partition and resource type. All are up-down counters.
@@ -29,6 +40,22 @@ const (
 	QueuePendingName = "headroom.queue.pending"
 	QueuePendingUnit = resourceUnit
 )
+
+// What waits, by queue and partition. The number is an up-down counter, also by
+// [WaitReasonKey] where that is known. The age of the oldest is a gauge.
+const (
+	QueueWaitingName = "headroom.queue.waiting"
+	QueueWaitingUnit = "{request}"
+
+	QueueWaitingAgeName = "headroom.queue.waiting.age"
+	QueueWaitingAgeUnit = "s"
+)
+
+// WaitReasonKey is why something waits. Its values are the scheduler's own.
+const WaitReasonKey = attribute.Key("headroom.wait.reason")
+
+// WaitReasonOther is the value of [WaitReasonKey] for reasons that could not have a series.
+const WaitReasonOther = "_OTHER"
 
 // Queue ratios, by queue and partition. Both are gauges, and can pass 1.
 const (

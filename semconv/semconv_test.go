@@ -113,7 +113,7 @@ func TestAgreesWithEveryMetadataFile(t *testing.T) {
 	}
 	for _, name := range unused {
 		// The SDK's own tests cover what only it emits.
-		if !slices.ContainsFunc([]string{"cluster.", "queue", "dispatcher.", "event."}, func(p string) bool { return strings.HasPrefix(name, "headroom."+p) }) {
+		if !slices.ContainsFunc([]string{"cluster.", "queue", "dispatcher.", "event.", "wait."}, func(p string) bool { return strings.HasPrefix(name, "headroom."+p) }) {
 			t.Errorf("%s is in no metadata.yaml", name)
 		}
 	}

@@ -4,7 +4,7 @@ import "go.opentelemetry.io/otel/attribute"
 
 // Attributes that only the yarn receiver sets.
 const (
-	// ClusterNameKey is a resource attribute that tells clusters apart.
+	// ClusterNameKey tells clusters apart. It is a resource attribute, except that the SDK puts it on points.
 	ClusterNameKey = attribute.Key("headroom.cluster.name")
 	// NodeStateKey is a node's state as its scheduler sees it, such as "running" or "lost".
 	NodeStateKey = attribute.Key("headroom.node.state")

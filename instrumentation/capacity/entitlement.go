@@ -1,6 +1,9 @@
 package capacity
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // slack is the relative error put down to floating point: 29% of 100 is 29,
 // though 0.29*100 is just under.
@@ -40,6 +43,35 @@ func roundDown(resource string, v float64) portion {
 	}
 }
 
+// doubt reports which of some siblings' entitlements cannot be worked out, and unsets the quotas that
+// are not valid. A guarantee is in doubt too if it depends on one that is.
+func doubt(quotas []Quota) []bool {
+	doubtful, kinds := make([]bool, len(quotas)), make([]shareKind, len(quotas))
+	var spoilt []shareKind
+	for i, q := range quotas {
+		if kinds[i] = q.Guarantee.kind; q.validate() != nil {
+			doubtful[i], quotas[i], spoilt = true, Quota{}, append(spoilt, kinds[i])
+		}
+	}
+	_, overbooked := percentages(quotas)
+	byAbsolute := slices.Contains(spoilt, absolute)
+	byAny := overbooked || byAbsolute || slices.Contains(spoilt, percent) || slices.Contains(spoilt, weight)
+	for i, kind := range kinds {
+		doubtful[i] = doubtful[i] || kind == absolute && byAbsolute || kind == percent && (byAbsolute || overbooked) || kind == weight && byAny
+	}
+	return doubtful
+}
+
+// percentages adds up those of some siblings' guarantees.
+func percentages(quotas []Quota) (total float64, overbooked bool) {
+	for _, q := range quotas {
+		if q.Guarantee.kind == percent {
+			total += q.Guarantee.number
+		}
+	}
+	return total, total > 100*(1+slack)
+}
+
 // divide shares a parent's entitlement among its children, whose quotas are
 // given. Their guarantees never add up to more than the parent's.
 func (parent entitlement) divide(resource string, quotas []Quota) []entitlement {
@@ -58,8 +90,7 @@ func (parent entitlement) divide(resource string, quotas []Quota) []entitlement 
 		for i, q := range quotas {
 			if q.Guarantee.kind == kind {
 				children[i].guarantee = due(q.Guarantee).atMost(min(left, children[i].limit.rounded))
-				// Through fixed point, so that 1 - 0.7 leaves 0.3.
-				left = max(0, sum{}.plus(in, left).plus(out, children[i].guarantee.rounded).value())
+				left = difference(left, children[i].guarantee.rounded)
 			}
 		}
 	}

@@ -13,8 +13,9 @@ var (
 )
 
 var (
-	errNoID  = errors.New("ID is empty")
-	errTwice = errors.New("listed twice")
+	errNoID   = errors.New("ID is empty")
+	errNoPath = errors.New(`the path is empty, want one below the root, such as "root.a"`)
+	errTwice  = errors.New("listed twice")
 )
 
 // about puts a subject before err, or before each of the errors joined in it.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
 	"github.com/otel-headroom/headroom/semconv"
@@ -15,7 +17,7 @@ import (
 
 func Example() {
 	reader := sdkmetric.NewManualReader()
-	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader), sdkmetric.WithCardinalityLimit(100_000))
+	provider := sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))
 
 	tracker, err := capacity.New(capacity.WithMeterProvider(provider))
 	if err != nil {
@@ -47,7 +49,7 @@ func Example() {
 	// root.serve 1.5
 }
 
-func ExampleTracker_Replace() {
+func ExampleTracker_ReplaceValid() {
 	reader := sdkmetric.NewManualReader()
 	tracker, err := capacity.New(
 		capacity.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))),
@@ -64,7 +66,7 @@ func ExampleTracker_Replace() {
 	running := []capacity.Allocation{
 		{ID: "c1", Queue: "root.scavenger", Node: "n1", Resources: capacity.Resources{capacity.Memory: 2 << 30}},
 	}
-	err = tracker.Replace(capacity.State{Queues: queues, Nodes: nodes, Allocations: running})
+	err = tracker.ReplaceValid(capacity.State{Queues: queues, Nodes: nodes, Allocations: running})
 	if err != nil {
 		log.Print(err)
 	}
@@ -73,6 +75,25 @@ func ExampleTracker_Replace() {
 	// Unordered output:
 	// root 0.25
 	// root.scavenger 2
+}
+
+func ExampleQueues() {
+	data, err := os.ReadFile("testdata/queues.yaml")
+	if err != nil {
+		log.Fatal(err)
+	}
+	tracker, err := capacity.New()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer tracker.Close()
+
+	var queues capacity.Queues
+	if err = yaml.Unmarshal(data, &queues); err == nil {
+		err = tracker.SetQueues(queues...)
+	}
+	fmt.Println(len(queues), "queues, with error", err)
+	// Output: 3 queues, with error <nil>
 }
 
 func printUsedCapacity(reader sdkmetric.Reader) {

@@ -7,6 +7,8 @@ import (
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
+
+	"github.com/otel-headroom/headroom/instrumentation/internal/series"
 )
 
 // Option configures [New].
@@ -14,6 +16,7 @@ type Option func(*config)
 
 type config struct {
 	provider   metric.MeterProvider
+	cluster    string
 	calculator Calculator
 	minimum    Resources
 	likeYARN   bool
@@ -22,6 +25,13 @@ type config struct {
 // WithMeterProvider sets where metrics go. The default, and nil, is the global provider.
 func WithMeterProvider(mp metric.MeterProvider) Option {
 	return func(c *config) { c.provider = mp }
+}
+
+// WithCluster tells a Tracker's series from those of the other Trackers of its
+// MeterProvider: each carries the name as headroom.cluster.name. A name is
+// UTF-8 and at most 256 bytes. The default, and "", adds no attribute.
+func WithCluster(name string) Option {
+	return func(c *config) { c.cluster = name }
 }
 
 // WithCalculator sets how a queue's used capacities weigh several resource
@@ -63,12 +73,15 @@ func newConfig(options []Option) (config, error) {
 	if c.provider == nil {
 		c.provider = otel.GetMeterProvider()
 	}
-	var calculatorErr error
+	var clusterErr, calculatorErr error
+	if !series.Labels(c.cluster) {
+		clusterErr = errors.New("WithCluster: the name is not UTF-8, or is over 256 bytes")
+	}
 	if c.calculator != DominantResource && c.calculator != MemoryOnly {
 		calculatorErr = fmt.Errorf("WithCalculator: unknown calculator %d", c.calculator)
 	}
 	_, minimumErr := c.minimum.amounts()
-	return c, errors.Join(calculatorErr, about(minimumErr, "WithMinimumAllocation"))
+	return c, errors.Join(clusterErr, calculatorErr, about(minimumErr, "WithMinimumAllocation"))
 }
 
 // Calculator turns amounts of several resource types into one share of a partition.

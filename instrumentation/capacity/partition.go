@@ -3,16 +3,21 @@ package capacity
 import (
 	"maps"
 	"slices"
+
+	"github.com/otel-headroom/headroom/semconv"
 )
 
 // partition is one partition's totals, arranged for a collection.
 type partition struct {
-	name      string
-	resources []string // every type that a node or a claim here names, sorted
-	capacity  Resources
-	used      Resources
-	held      map[holding]holdings // without descendants
-	yarn      *yarnRules           // nil without [WithYARNGuarantees]
+	name                                     string
+	resources                                []string // every type that a node or a claim here names, sorted
+	capacity, unavailable, used, largestFree Resources
+	held                                     map[holding]holdings // without descendants
+	waiting                                  map[*queue]*waiting  // the same
+	yarn                                     *yarnRules           // nil without [WithYARNGuarantees]
+	flawed                                   bool                 // see tree
+	// demandOnly marks a name that requests give, with no partition of nodes behind it.
+	demandOnly bool
 }
 
 type holding struct {
@@ -29,26 +34,56 @@ type standing struct {
 	held holdings
 }
 
-// arrange sorts totals into partitions, which come in the order of their names.
-func arrange(t *tree, totals map[account][]total) []*partition {
+// position is all that is reported of a queue in one partition, descendants included.
+type position struct {
+	standings []standing // in each of the partition's resources
+	waiting   waiting
+	// doubtful is set if the entitlements are not known: see [doubt].
+	doubtful bool
+}
+
+// arrange sorts figures into partitions, which come in the order of their names.
+func arrange(f figures) []*partition {
 	partitions := map[string]*partition{}
 	get := func(name string) *partition {
 		if partitions[name] == nil {
-			partitions[name] = &partition{name: name, capacity: Resources{}, used: Resources{}, held: map[holding]holdings{}}
+			partitions[name] = &partition{
+				name: name, capacity: Resources{}, unavailable: Resources{}, used: Resources{}, largestFree: Resources{},
+				held: map[holding]holdings{}, waiting: map[*queue]*waiting{}, flawed: f.tree.flawed,
+			}
 		}
 		return partitions[name]
 	}
-	for name := range t.partitions {
+	for name := range f.tree.partitions {
 		get(name)
 	}
-	for key, list := range totals {
-		for _, total := range list {
-			get(key.partition).enter(t, key, total)
+	hasNodes := map[string]bool{}
+	for key, list := range f.totals {
+		if key.column != pending {
+			hasNodes[key.partition] = true
 		}
+		for _, total := range list {
+			get(key.partition).enter(f.tree, key, total)
+		}
+	}
+	for of, free := range f.largestFree {
+		get(of.partition).largestFree[of.resource] = free
+	}
+	for key, line := range f.lines {
+		p, q := get(key.partition), f.tree.nearest(key.queue)
+		if p.waiting[q] == nil {
+			p.waiting[q] = &waiting{}
+		}
+		p.waiting[q].add(line)
 	}
 	var sorted []*partition
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
 		p := partitions[name]
+		// A cluster whose nodes are all in named partitions has no default one.
+		p.demandOnly = !hasNodes[name] && (name == AnyPartition || name == semconv.DefaultPartition && len(hasNodes) > 0)
+		if p.demandOnly && len(p.waiting) == 0 {
+			continue
+		}
 		slices.Sort(p.resources)
 		p.resources = slices.Compact(p.resources)
 		sorted = append(sorted, p)
@@ -61,6 +96,8 @@ func (p *partition) enter(t *tree, from account, total total) {
 	switch from.column {
 	case nodeCapacity:
 		p.capacity[total.resource] = total.value()
+	case nodeUnavailable:
+		p.unavailable[total.resource] = total.value()
 	case nodeUsed:
 		p.used[total.resource] = total.value()
 	default:
@@ -71,24 +108,25 @@ func (p *partition) enter(t *tree, from account, total total) {
 	}
 }
 
-// walk visits every queue, children first, with its standing in each of
-// p.resources. It returns the root's.
-func (p *partition) walk(root *queue, visit func(*queue, []standing)) []standing {
-	standings := make([]standing, len(p.resources))
+// walk visits every queue, children first. It returns the root's standings.
+func (p *partition) walk(root *queue, visit func(*queue, position)) []standing {
+	whole := position{standings: make([]standing, len(p.resources))}
 	for r, resource := range p.resources {
 		all := exactly(p.capacity[resource])
-		standings[r].entitlement = entitlement{guarantee: all, limit: all}
+		whole.standings[r].entitlement = entitlement{guarantee: all, limit: all}
 	}
-	p.descend(root, standings, visit)
-	return standings
+	return p.descend(root, whole, visit).standings
 }
 
-// descend takes q's standings with their entitlements set, and fills in the rest.
-func (p *partition) descend(q *queue, standings []standing, visit func(*queue, []standing)) {
-	quotas := make([]Quota, len(q.children))
+// descend takes q's position with its entitlements set, and fills in the rest.
+func (p *partition) descend(q *queue, at position, visit func(*queue, position)) position {
+	quotas, standings := q.quotas(p.name), at.standings
+	var doubtful []bool
+	if p.flawed {
+		doubtful = doubt(quotas)
+	}
 	below := make([][]standing, len(q.children))
-	for i, child := range q.children {
-		quotas[i] = child.quota(p.name)
+	for i := range below {
 		below[i] = make([]standing, len(standings))
 	}
 	for r, resource := range p.resources {
@@ -100,15 +138,19 @@ func (p *partition) descend(q *queue, standings []standing, visit func(*queue, [
 	if p.yarn != nil {
 		p.yarn.divide(p, standings, quotas, below)
 	}
+	if own := p.waiting[q]; own != nil {
+		at.waiting.add(*own)
+	}
 	for i, child := range q.children {
-		p.descend(child, below[i], visit)
+		at.waiting.add(p.descend(child, position{standings: below[i], doubtful: at.doubtful || p.flawed && doubtful[i]}, visit).waiting)
 		for r := range standings {
 			for column, total := range below[i][r].held {
 				standings[r].held[column] = standings[r].held[column].merge(total)
 			}
 		}
 	}
-	visit(q, standings)
+	visit(q, at)
+	return at
 }
 
 // shares returns how much of the partition a queue holds and is guaranteed. The

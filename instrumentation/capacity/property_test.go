@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -21,6 +23,7 @@ type model struct {
 	nodes       map[string]capacity.Node
 	allocations map[string]capacity.Allocation
 	requests    map[string]capacity.Request
+	since       map[string]time.Time // of each request, and each reservation that was one
 }
 
 func (m model) queues() (queues []capacity.Queue) {
@@ -31,6 +34,7 @@ func (m model) queues() (queues []capacity.Queue) {
 }
 
 func (m model) forget(id string) {
+	delete(m.since, id)
 	delete(m.allocations, id)
 	delete(m.requests, id)
 }
@@ -62,9 +66,35 @@ func (m model) recompute() values {
 			}
 		}
 	}
+	hasNodes := map[string]bool{}
 	for _, n := range m.nodes {
-		add("cluster.capacity", orDefault(n.Partition), "", n.Capacity)
-		add("cluster.used", orDefault(n.Partition), "", n.Used)
+		partition := orDefault(n.Partition)
+		held, granted := capacity.Resources{}, capacity.Resources{}
+		for _, a := range m.allocations {
+			for resource, v := range a.Resources {
+				if a.Node == n.ID {
+					held[resource] += v
+				}
+				if a.Node == n.ID && !a.Reserved {
+					granted[resource] += v
+				}
+			}
+		}
+		offered, lost := capacity.Resources{}, capacity.Resources{}
+		for resource, v := range n.Capacity {
+			if offered[resource] = v; n.Unavailable {
+				offered[resource], lost[resource] = min(v, granted[resource]), max(0, v-granted[resource])
+			} else {
+				key := "cluster.largest_free " + partition + " " + resource
+				want[key] = max(want[key], v-held[resource])
+			}
+		}
+		add("cluster.capacity", partition, "", offered)
+		add("cluster.unavailable", partition, "", lost)
+		add("cluster.used", partition, "", n.Used)
+		if len(n.Capacity)+len(n.Used)+len(held) > 0 {
+			hasNodes[partition] = true
+		}
 	}
 	for _, a := range m.allocations {
 		if partition := orDefault(m.nodes[a.Node].Partition); a.Reserved {
@@ -75,11 +105,27 @@ func (m model) recompute() values {
 		}
 	}
 	for _, r := range m.requests {
-		charge("queue.pending", orDefault(r.Partition), r.Queue, r.Resources)
+		partition := orDefault(r.Partition)
+		if charge("queue.pending", partition, r.Queue, r.Resources); types[partition] == nil {
+			types[partition] = map[string]bool{}
+		}
+		for _, path := range paths {
+			if where := " " + partition + " " + path; strings.HasPrefix(r.Queue+".", path+".") {
+				want[strings.TrimSpace("queue.waiting"+where+" "+r.Reason)]++
+				want["queue.waiting.age"+where] = max(want["queue.waiting.age"+where], time.Since(m.since[r.ID]).Seconds())
+			}
+		}
 	}
 
 	for partition, resources := range types {
 		for _, path := range paths {
+			want["queue.waiting "+partition+" "+path] += 0
+			if partition == "default" && !hasNodes[partition] && len(hasNodes) > 0 {
+				for resource := range resources {
+					want["queue.pending default "+path+" "+resource] += 0
+				}
+				continue
+			}
 			numerator, denominator := 1, 1
 			for p := path; p != "root"; p = p[:strings.LastIndex(p, ".")] {
 				numerator, denominator = numerator*m.percents[p], denominator*100
@@ -87,7 +133,10 @@ func (m model) recompute() values {
 			var held, guaranteed float64
 			for resource := range resources {
 				here, there := " "+partition+" "+resource, " "+partition+" "+path+" "+resource
-				for _, key := range []string{"cluster.capacity" + here, "cluster.allocated" + here, "queue.allocated" + there, "queue.reserved" + there, "queue.pending" + there} {
+				for _, key := range []string{
+					"cluster.capacity" + here, "cluster.allocated" + here, "cluster.unavailable" + here, "cluster.largest_free" + here,
+					"queue.allocated" + there, "queue.reserved" + there, "queue.pending" + there,
+				} {
 					want[key] += 0
 				}
 				total := want["cluster.capacity"+here]
@@ -133,9 +182,11 @@ func (m *model) step(t *testing.T, rng *rand.Rand, tracker *capacity.Tracker) {
 		}
 		return want
 	}
+	time.Sleep(time.Duration(rng.IntN(3)) * time.Second)
+	since, waited := m.since[id]
 	switch op := rng.IntN(20); {
 	case op < 4:
-		if n := (capacity.Node{ID: node, Partition: partition, Capacity: r, Used: randomResources(rng)}); accepted(tracker.SetNode(n), valid) {
+		if n := (capacity.Node{ID: node, Partition: partition, Capacity: r, Used: randomResources(rng), Unavailable: rng.IntN(3) == 0}); accepted(tracker.SetNode(n), valid) {
 			m.nodes[node] = n
 		}
 	case op < 5:
@@ -146,12 +197,21 @@ func (m *model) step(t *testing.T, rng *rand.Rand, tracker *capacity.Tracker) {
 		a := capacity.Allocation{ID: id, Queue: queue, Node: node, Resources: r, Reserved: rng.IntN(4) == 0}
 		if accepted(tracker.Allocate(a), valid && m.admits(id, queue) && m.nodes[node].ID != "") {
 			m.forget(id)
-			m.allocations[id] = a
+			if m.allocations[id] = a; a.Reserved && waited {
+				m.since[id] = since
+			}
 		}
 	case op < 15:
-		if request := (capacity.Request{ID: id, Queue: queue, Partition: partition, Resources: r}); accepted(tracker.Request(request), valid && m.admits(id, queue)) {
+		request := capacity.Request{ID: id, Queue: queue, Partition: partition, Resources: r, Reason: pick(rng, "", "", "quota", "no_room")}
+		if rng.IntN(3) == 0 {
+			request.Since = time.Now().Add(time.Duration(5-rng.IntN(100)) * time.Second)
+			since = request.Since
+		} else if !waited {
+			since = time.Now()
+		}
+		if accepted(tracker.Request(request), valid && m.admits(id, queue)) {
 			m.forget(id)
-			m.requests[id] = request
+			m.requests[id], m.since[id] = request, since
 		}
 	case op < 18:
 		tracker.Release(id)
@@ -169,29 +229,32 @@ func (m *model) step(t *testing.T, rng *rand.Rand, tracker *capacity.Tracker) {
 		m.forget(id)
 		maps.DeleteFunc(m.allocations, func(_ string, a capacity.Allocation) bool { return !m.admits("", a.Queue) })
 		maps.DeleteFunc(m.requests, func(_ string, r capacity.Request) bool { return !m.admits("", r.Queue) })
-		must(t, tracker.Replace(capacity.State{
+		must(t, pick(rng, tracker.Replace, tracker.ReplaceValid)(capacity.State{
 			Queues: m.queues(), Nodes: slices.Collect(maps.Values(m.nodes)),
 			Allocations: slices.Collect(maps.Values(m.allocations)), Requests: slices.Collect(maps.Values(m.requests)),
 		}))
 	}
+	maps.DeleteFunc(m.since, func(id string, _ time.Time) bool { return m.requests[id].ID == "" && m.allocations[id].ID == "" })
 }
 
 func TestRandomOperationsAgreeWithRecomputation(t *testing.T) {
 	for seed := range uint64(10) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		tracker, reader := newTracker(t, capacity.WithMinimumAllocation(capacity.Resources{"vcore": 1}))
-		m := model{nodes: map[string]capacity.Node{}, allocations: map[string]capacity.Allocation{}, requests: map[string]capacity.Request{}}
-		for step := 1; step <= 1000; step++ {
-			m.step(t, rng, tracker)
-			if step%50 != 0 {
-				continue
+		synctest.Test(t, func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(seed, 0))
+			tracker, reader := newTracker(t, capacity.WithMinimumAllocation(capacity.Resources{"vcore": 1}))
+			m := model{nodes: map[string]capacity.Node{}, allocations: map[string]capacity.Allocation{}, requests: map[string]capacity.Request{}, since: map[string]time.Time{}}
+			for step := 1; step <= 1000; step++ {
+				m.step(t, rng, tracker)
+				if step%20 != 0 {
+					continue
+				}
+				got := reader.Values().Under("headroom.")
+				maps.DeleteFunc(got, func(key string, _ float64) bool { return strings.HasPrefix(key, "queue.limit ") })
+				if diff := cmp.Diff(m.recompute(), got, cmpopts.EquateApprox(1e-12, 1e-12)); diff != "" {
+					t.Fatalf("seed %d, step %d (-want +got):\n%s", seed, step, diff)
+				}
 			}
-			got := reader.Values().Under("headroom.")
-			maps.DeleteFunc(got, func(key string, _ float64) bool { return strings.HasPrefix(key, "queue.limit ") })
-			if diff := cmp.Diff(m.recompute(), got, cmpopts.EquateApprox(1e-12, 0)); diff != "" {
-				t.Fatalf("seed %d, step %d (-want +got):\n%s", seed, step, diff)
-			}
-		}
+		})
 	}
 }
 

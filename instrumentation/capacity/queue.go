@@ -15,16 +15,25 @@ const Root = "root"
 
 // Queue declares a queue below [Root].
 type Queue struct {
-	// Path is the parent's path, a dot and a name: "root.a.a1".
+	// Path is the parent's path, a dot and a name: "root.a.a1". For a name that
+	// may have a dot of its own, see [ChildPath].
 	Path string
 	// Guarantee and Limit hold in every partition that Partitions leaves out.
 	// They mean what they do in a [Quota].
 	Guarantee, Limit Share
 	// Partitions replaces both in the partitions it names. A partition named
-	// here is reported even while it has no nodes.
+	// here is reported even while it has no nodes, except that "default" is not
+	// while another partition has some.
 	Partitions map[string]Quota
 
 	_ struct{} // so that fields can be added
+}
+
+// ChildPath returns the path of the queue with a name below parent. A dot in the
+// name is written "_dot_", as YARN does for a user's queue, so that each dot in
+// a path still means one level: "jo.smith" gives "root.users.jo_dot_smith".
+func ChildPath(parent, name string) string {
+	return parent + "." + strings.ReplaceAll(name, ".", "_dot_")
 }
 
 // Quota is a queue's entitlement in one partition.
@@ -42,8 +51,8 @@ type Quota struct {
 	_ struct{} // so that fields can be added
 }
 
-// Share is a part of what a queue's parent has. The zero Share is unset. It
-// has no encoding, so a [Queue] does not survive a trip through JSON.
+// Share is a part of what a queue's parent has. The zero Share is unset.
+// For its form in JSON and YAML, see [Queues].
 //
 // A share that has to be calculated comes to whole MiB of [Memory], thousandths
 // of a [CPU], and whole units of anything else.
@@ -93,11 +102,12 @@ func (q Quota) validate() error {
 	return errors.Join(about(q.Guarantee.validate(), "guarantee"), about(limit, "limit"))
 }
 
-// tree is a valid set of queues. It never changes once built, so a collection
+// tree is a set of queues that all descend from the root. It never changes once built, so a collection
 // reads it without a lock.
 type tree struct {
 	queues     map[string]*queue
 	partitions map[string]bool // those that some queue names
+	flawed     bool            // some quotas may not be valid
 }
 
 type queue struct {
@@ -107,17 +117,23 @@ type queue struct {
 	children  []*queue // in the order declared
 }
 
-func (q *queue) quota(partition string) Quota {
-	if quota, ok := q.overrides[partition]; ok {
-		return quota
+// quotas returns those of q's children in one partition.
+func (q *queue) quotas(partition string) []Quota {
+	quotas := make([]Quota, len(q.children))
+	for i, child := range q.children {
+		var named bool
+		if quotas[i], named = child.overrides[partition]; !named {
+			quotas[i] = child.fallback
+		}
 	}
-	return q.fallback
+	return quotas
 }
 
 func emptyTree() *tree {
 	return &tree{queues: map[string]*queue{Root: {path: Root}}, partitions: map[string]bool{}}
 }
 
+// newTree returns a tree even with an error. It then lacks the queues that have no place.
 func newTree(declared []Queue) (*tree, error) {
 	t := emptyTree()
 	var errs []error
@@ -129,22 +145,37 @@ func newTree(declared []Queue) (*tree, error) {
 			added = append(added, q)
 		}
 	}
+	var orphans []*queue
 	for _, q := range added {
 		if parent, ok := t.queues[parentPath(q.path)]; ok {
 			parent.children = append(parent.children, q)
 		} else {
-			errs = append(errs, fmt.Errorf("queue %q: parent: %w %q", q.path, ErrUnknownQueue, parentPath(q.path)))
+			orphans = append(orphans, q)
+			errs = append(errs, fmt.Errorf("queue %q: parent: %w %q: declare it, or write a dot within a name as _dot_", q.path, ErrUnknownQueue, parentPath(q.path)))
 		}
 	}
 	for _, q := range append(added, t.queues[Root]) {
 		errs = append(errs, aboutID(q.checkPercentages(), "queue", q.path))
 	}
-	return t, errors.Join(errs...)
+	t.prune(orphans)
+	err := errors.Join(errs...)
+	t.flawed = err != nil
+	return t, err
+}
+
+func (t *tree) prune(queues []*queue) {
+	for _, q := range queues {
+		delete(t.queues, q.path)
+		t.prune(q.children)
+	}
 }
 
 // add files a queue under its path. One with a good path is filed even if its
 // quotas are bad, so that its children are not blamed too.
 func (t *tree) add(d Queue) (*queue, error) {
+	if d.Path == "" {
+		return nil, errNoPath
+	}
 	if !strings.HasPrefix(d.Path, Root+".") || slices.Contains(strings.Split(d.Path, "."), "") || !utf8.ValidString(d.Path) {
 		return nil, errors.New(`want a UTF-8 path below the root, such as "root.a"`)
 	}
@@ -160,8 +191,9 @@ func (t *tree) add(d Queue) (*queue, error) {
 			err = aboutID(errTwice, "partition", name)
 		}
 		errs = append(errs, err, aboutID(d.Partitions[given].validate(), "partition", name))
-		q.overrides[name] = d.Partitions[given]
-		t.partitions[name] = true
+		if err == nil {
+			q.overrides[name], t.partitions[name] = d.Partitions[given], true
+		}
 	}
 	return q, errors.Join(errs...)
 }
@@ -176,13 +208,7 @@ func (q *queue) checkPercentages() error {
 	}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
-		var total float64
-		for _, child := range q.children {
-			if g := child.quota(name).Guarantee; g.kind == percent {
-				total += g.number
-			}
-		}
-		if total > 100*(1+slack) {
+		if total, overbooked := percentages(q.quotas(name)); overbooked {
 			err := fmt.Errorf("its children are guaranteed %.12g%%, want at most 100%%", total)
 			if name != "" {
 				err = aboutID(err, "partition", name)

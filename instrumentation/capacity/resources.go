@@ -34,7 +34,7 @@ type amount struct {
 	value    float64
 }
 
-// amounts copies r, or reports all that is wrong with it.
+// amounts copies what is valid in r, and reports all that is not.
 func (r Resources) amounts() (amounts, error) {
 	list := make(amounts, 0, len(r))
 	for resource, value := range r {
@@ -42,14 +42,16 @@ func (r Resources) amounts() (amounts, error) {
 	}
 	slices.SortFunc(list, func(a, b amount) int { return strings.Compare(a.resource, b.resource) })
 	var errs []error
-	for _, a := range list {
+	list = slices.DeleteFunc(list, func(a amount) bool {
+		before := len(errs)
 		if a.resource == "" || !utf8.ValidString(a.resource) {
 			errs = append(errs, fmt.Errorf("resource type %q is empty or not UTF-8", a.resource))
 		}
 		if !within(a.value, maxAmount) {
 			errs = append(errs, fmt.Errorf("amount of %q is %v, want 0 to %v", a.resource, a.value, maxAmount))
 		}
-	}
+		return len(errs) > before
+	})
 	return list, errors.Join(errs...)
 }
 
@@ -94,10 +96,19 @@ func (s sum) plus(direction int64, value float64) sum {
 	return s
 }
 
+// difference goes through fixed point, so that 1 - 0.7 leaves 0.3. It is never negative.
+func difference(whole, part float64) float64 {
+	return max(0, sum{}.plus(in, whole).plus(out, part).value())
+}
+
 func (s sum) merge(t sum) sum {
 	return sum{s.terms + t.terms, s.high + t.high, s.low + t.low, s.nano + t.nano}
 }
 
 func (s sum) value() float64 {
-	return float64(s.high)*(1<<32) + float64(s.low+s.nano/1e9) + float64(s.nano%1e9)/1e9
+	units, nano := s.low+s.nano/1e9, s.nano%1e9
+	if nano < 0 { // a difference
+		units, nano = units-1, nano+1e9
+	}
+	return float64(s.high)*(1<<32) + float64(units) + float64(nano)/1e9
 }

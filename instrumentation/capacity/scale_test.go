@@ -4,14 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
-	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 )
 
-func TestCollectionReadsNoNodeOrAllocation(t *testing.T) {
+func TestCollectionReadsNoNodeOrAllocation(t *testing.T) { synctest.Test(t, collectWithoutMembers) }
+
+func collectWithoutMembers(t *testing.T) {
 	provider, reader := readertest.New(t)
 	tracker, err := New(WithMeterProvider(provider))
 	r := Resources{CPU: 2}
@@ -31,9 +33,9 @@ func TestCollectionReadsNoNodeOrAllocation(t *testing.T) {
 }
 
 func TestCardinalityLimitCostsTheDeepestQueues(t *testing.T) {
-	reader := readertest.NewReader(t)
 	// Root and its two children in 3 partitions, and the overflow series.
-	tracker, err := New(WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader.ManualReader), sdkmetric.WithCardinalityLimit(10))))
+	provider, reader := readertest.NewLimited(t, 10)
+	tracker, err := New(WithMeterProvider(provider))
 	var state State
 	for _, path := range []string{"root.a", "root.a.x", "root.a.y", "root.b", "root.b.x"} {
 		state.Queues = append(state.Queues, Queue{Path: path, Guarantee: Percent(50)})

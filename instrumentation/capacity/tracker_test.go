@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/otel/attribute"
@@ -40,6 +42,7 @@ func newTracker(t *testing.T, options ...capacity.Option) (*capacity.Tracker, re
 	provider, reader := readertest.New(t)
 	tracker, err := capacity.New(append(options, capacity.WithMeterProvider(provider))...)
 	must(t, err)
+	t.Cleanup(func() { must(t, tracker.Close()) })
 	return tracker, reader
 }
 
@@ -66,7 +69,7 @@ func expect(t *testing.T, reader readertest.Reader, prefix string, want values) 
 
 func TestEmitsWhatSemconvDeclares(t *testing.T) {
 	tracker, reader := smallCluster(t)
-	must(t, tracker.SetNode(capacity.Node{ID: "n2", Capacity: memory(1), Used: memory(1)}))
+	must(t, tracker.SetNode(capacity.Node{ID: "n2", Capacity: memory(1), Used: memory(1)}), tracker.Request(capacity.Request{ID: "r", Queue: "root.a"}))
 	amount := func(unit string, keys ...attribute.Key) readertest.Shape {
 		return readertest.Shape{Unit: unit, Kind: "updowncounter", Keys: keys}
 	}
@@ -80,6 +83,11 @@ func TestEmitsWhatSemconvDeclares(t *testing.T) {
 		semconv.QueueAllocatedName:   amount(semconv.QueueAllocatedUnit, partition, queue, resource),
 		semconv.QueueReservedName:    amount(semconv.QueueReservedUnit, partition, queue, resource),
 		semconv.QueuePendingName:     amount(semconv.QueuePendingUnit, partition, queue, resource),
+
+		semconv.ClusterUnavailableName: amount(semconv.ClusterUnavailableUnit, partition, resource),
+		semconv.ClusterLargestFreeName: {Unit: semconv.ClusterLargestFreeUnit, Kind: "gauge", Keys: []attribute.Key{partition, resource}},
+		semconv.QueueWaitingName:       amount(semconv.QueueWaitingUnit, partition, queue),
+		semconv.QueueWaitingAgeName:    {Unit: semconv.QueueWaitingAgeUnit, Kind: "gauge", Keys: []attribute.Key{partition, queue}},
 
 		semconv.QueueUsedCapacityName:         {Unit: semconv.QueueUsedCapacityUnit, Kind: "gauge", Keys: []attribute.Key{partition, queue}},
 		semconv.QueueAbsoluteUsedCapacityName: {Unit: semconv.QueueAbsoluteUsedCapacityUnit, Kind: "gauge", Keys: []attribute.Key{partition, queue}},
@@ -110,7 +118,9 @@ func TestRepeatedCallsDoNotDrift(t *testing.T) {
 	for range 2 {
 		must(t, tracker.SetNode(capacity.Node{ID: "n1", Capacity: memory(16)}), tracker.Allocate(onN1("c", memory(6))), tracker.Allocate(reservation))
 	}
-	expect(t, reader, "cluster.", values{"capacity default memory": 16 * gib, "allocated default memory": 6 * gib})
+	expect(t, reader, "cluster.", values{
+		"capacity default memory": 16 * gib, "allocated default memory": 6 * gib, "unavailable default memory": 0, "largest_free default memory": 6 * gib,
+	})
 	expect(t, reader, "queue.used_capacity default ", values{"root": 0.625, "root.a": 1.25})
 
 	tracker.Release("r")
@@ -200,6 +210,48 @@ func TestUndefinedRatiosAreAbsent(t *testing.T) {
 	expect(t, reader, "queue.absolute_used_capacity ", values{})
 }
 
+func TestANameMayHaveADot(t *testing.T) {
+	tracker, reader := smallCluster(t)
+	jo, smith := capacity.ChildPath("root.a", "jo"), capacity.ChildPath("root.a", "jo.smith")
+	must(t, tracker.SetQueues(capacity.Queue{Path: "root.a"}, capacity.Queue{Path: jo}, capacity.Queue{Path: smith}),
+		tracker.Allocate(capacity.Allocation{ID: "c", Queue: smith, Node: "n1", Resources: memory(1)}))
+	expect(t, reader, "queue.allocated default root.a", values{" memory": gib, ".jo memory": 0, ".jo_dot_smith memory": gib})
+}
+
+func TestThereIsNoDefaultPartitionWhileTheNodesAreElsewhere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker, reader := newTracker(t)
+		inDefault := func(want values) {
+			t.Helper()
+			got := reader.Values().Under("headroom.")
+			maps.DeleteFunc(got, func(key string, _ float64) bool { return !strings.Contains(key, " default") })
+			if diff := gocmp.Diff(want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		}
+		must(t, tracker.SetQueues(capacity.Queue{Path: "root.a", Partitions: map[string]capacity.Quota{"": {Guarantee: capacity.Percent(50)}}}),
+			tracker.SetNode(capacity.Node{ID: "n1", Capacity: memory(16)}), tracker.Allocate(onN1("c", memory(1))),
+			tracker.SetNode(capacity.Node{ID: "n1", Partition: "gpu", Capacity: memory(16)}))
+		inDefault(values{})
+
+		must(t, tracker.Request(capacity.Request{ID: "r", Queue: "root", Resources: memory(1)}))
+		inDefault(values{
+			"queue.pending default root memory": gib, "queue.waiting default root": 1, "queue.waiting.age default root": 0,
+			"queue.pending default root.a memory": 0, "queue.waiting default root.a": 0,
+		})
+		tracker.Release("r")
+		inDefault(values{})
+	})
+}
+
+func TestDemandForAnyPartitionHasNoCapacity(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tracker, reader := newTracker(t)
+		must(t, tracker.Request(capacity.Request{ID: "r", Queue: "root", Partition: capacity.AnyPartition, Resources: memory(1)}))
+		expect(t, reader, "", values{"queue.pending * root memory": gib, "queue.waiting * root": 1, "queue.waiting.age * root": 0})
+	})
+}
+
 func TestInvalidInputIsNamedAndChangesNothing(t *testing.T) {
 	tracker, reader := smallCluster(t)
 	must(t, tracker.Allocate(onN1("c", memory(1))))
@@ -228,19 +280,22 @@ func TestInvalidInputIsNamedAndChangesNothing(t *testing.T) {
 		`queue "root": its children are guaranteed 100.5%`: tracker.SetQueues(queue("root.a", half), queue("root.b", capacity.Percent(50.5))),
 		`queue "root": partition "x": its children are guaranteed 110%`: tracker.SetQueues(queue("root.a", half),
 			in(queue("root.b", half), map[string]capacity.Quota{"x": {Guarantee: capacity.Percent(60)}})),
-		`queue "root.a": partition "default": listed twice`: tracker.SetQueues(in(queue("root.a", half), map[string]capacity.Quota{"": {}, "default": {}})),
-		`queue "root.a": guarantee: percentage is NaN`:      tracker.SetQueues(queue("root.a", capacity.Percent(math.NaN()))),
-		`queue "root.a": guarantee: weight is -1`:           tracker.SetQueues(queue("root.a", capacity.Weight(-1))),
-		`queue "root.a": guarantee: amount of "memory"`:     tracker.SetQueues(queue("root.a", capacity.Absolute(memory(-1)))),
-		`queue "root.a": limit: cannot be a weight`:         tracker.SetQueues(capacity.Queue{Path: "root.a", Limit: capacity.Weight(1)}),
-		`queue "root.a": listed twice`:                      tracker.SetQueues(queue("root.a", half), queue("root.a", half)),
-		`queue "root.a.b": parent: unknown queue "root.a"`:  tracker.SetQueues(queue("root.a.b", half)),
-		`queue "root..a": want a UTF-8 path`:                tracker.SetQueues(queue("root..a", half)),
-		`queue "root": want a UTF-8 path below the root`:    tracker.SetQueues(queue("root", half)),
-		`queue "batch": want a UTF-8 path`:                  tracker.Replace(capacity.State{Queues: []capacity.Queue{queue("batch", half)}}),
-		`node "n1": listed twice`:                           tracker.Replace(capacity.State{Nodes: []capacity.Node{node, node}}),
-		`allocation "c": unknown node "n1"`:                 tracker.Replace(capacity.State{Allocations: []capacity.Allocation{inRoot}}),
-		`allocation "c": listed twice`:                      tracker.Replace(capacity.State{Nodes: []capacity.Node{node}, Allocations: []capacity.Allocation{inRoot, inRoot}}),
+		`queue "root.a": partition "default": listed twice`:           tracker.SetQueues(in(queue("root.a", half), map[string]capacity.Quota{"": {}, "default": {}})),
+		`queue "root.a": guarantee: percentage is NaN`:                tracker.SetQueues(queue("root.a", capacity.Percent(math.NaN()))),
+		`queue "root.a": guarantee: weight is -1`:                     tracker.SetQueues(queue("root.a", capacity.Weight(-1))),
+		`queue "root.a": guarantee: amount of "memory"`:               tracker.SetQueues(queue("root.a", capacity.Absolute(memory(-1)))),
+		`queue "root.a": limit: cannot be a weight`:                   tracker.SetQueues(capacity.Queue{Path: "root.a", Limit: capacity.Weight(1)}),
+		`queue "root.a": listed twice`:                                tracker.SetQueues(queue("root.a", half), queue("root.a", half)),
+		`queue "root.a.b": parent: unknown queue "root.a"`:            tracker.SetQueues(queue("root.a.b", half)),
+		`queue "": the path is empty`:                                 tracker.SetQueues(queue("", half)),
+		`request "c": unknown queue "": the queue's path is empty`:    tracker.Request(capacity.Request{ID: "c"}),
+		`allocation "c": unknown queue "": the queue's path is empty`: tracker.Allocate(capacity.Allocation{ID: "c", Node: "n1"}),
+		`queue "root..a": want a UTF-8 path`:                          tracker.SetQueues(queue("root..a", half)),
+		`queue "root": want a UTF-8 path below the root`:              tracker.SetQueues(queue("root", half)),
+		`queue "batch": want a UTF-8 path`:                            tracker.Replace(capacity.State{Queues: []capacity.Queue{queue("batch", half)}}),
+		`node "n1": listed twice`:                                     tracker.Replace(capacity.State{Nodes: []capacity.Node{node, node}}),
+		`allocation "c": unknown node "n1"`:                           tracker.Replace(capacity.State{Allocations: []capacity.Allocation{inRoot}}),
+		`allocation "c": listed twice`:                                tracker.Replace(capacity.State{Nodes: []capacity.Node{node}, Allocations: []capacity.Allocation{inRoot, inRoot}}),
 		`request "c": listed twice`: tracker.Replace(capacity.State{
 			Nodes: []capacity.Node{node}, Allocations: []capacity.Allocation{inRoot}, Requests: []capacity.Request{{ID: "c", Queue: "root"}},
 		}),
@@ -255,8 +310,8 @@ func TestInvalidInputIsNamedAndChangesNothing(t *testing.T) {
 }
 
 func TestNewReportsEveryBadOption(t *testing.T) {
-	_, err := capacity.New(capacity.WithCalculator(9), capacity.WithMinimumAllocation(memory(-1)))
-	for _, want := range []string{"WithCalculator", "WithMinimumAllocation"} {
+	_, err := capacity.New(capacity.WithCalculator(9), capacity.WithMinimumAllocation(memory(-1)), capacity.WithCluster("\xff"))
+	for _, want := range []string{"WithCalculator", "WithMinimumAllocation", "WithCluster"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want it to name %s", err, want)
 		}
@@ -276,7 +331,7 @@ func TestCallersMapsAreCopied(t *testing.T) {
 func TestClosedAndNilTrackersAreHarmless(t *testing.T) {
 	closed, reader := smallCluster(t)
 	for _, tracker := range []*capacity.Tracker{closed, nil, {}} {
-		must(t, tracker.Close(), tracker.Close(), tracker.Allocate(onN1("c", memory(1))), tracker.Replace(capacity.State{}))
+		must(t, tracker.Close(), tracker.Close(), tracker.Allocate(onN1("c", memory(1))), tracker.Replace(capacity.State{}), tracker.ReplaceValid(capacity.State{}))
 		tracker.Release("c")
 		tracker.RemoveNode("n1")
 	}

@@ -47,10 +47,7 @@ func NewReader(tb testing.TB, options ...sdkmetric.ManualReaderOption) Reader {
 }
 
 // New returns a provider without a cardinality limit, and its only Reader.
-func New(tb testing.TB) (*sdkmetric.MeterProvider, Reader) {
-	r := NewReader(tb)
-	return sdkmetric.NewMeterProvider(sdkmetric.WithReader(r.ManualReader), sdkmetric.WithCardinalityLimit(0)), r
-}
+func New(tb testing.TB) (*sdkmetric.MeterProvider, Reader) { return NewLimited(tb, 0) }
 
 // Values collects once.
 func (r Reader) Values() Values {
