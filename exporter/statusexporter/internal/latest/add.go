@@ -41,8 +41,10 @@ type intake struct {
 	now      time.Duration
 	resource pcommon.Map
 
-	from [numSubjects]*Sender
-	sets [numSubjects]Set
+	// cluster is that of the scheduler in from, if its points name one. A process may schedule several.
+	cluster string
+	from    [numSubjects]*Sender
+	sets    [numSubjects]Set
 }
 
 func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
@@ -59,15 +61,20 @@ func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
 	if spec.metric == SourceStatus && points.Len() > 0 && text(points.At(0).Attributes(), semconv.SourceNameKey) == yarnSource {
 		spec = spec.about(aScheduler)
 	}
-	if in.sets[spec.subject] == nil {
-		in.sets[spec.subject] = in.findSet(spec.subject)
-	}
-	switch set := in.sets[spec.subject]; {
-	case set == nil:
-	case delta && spec.form != counter:
-		in.refuse(DeltaLevel)
-	default:
-		for _, p := range points.All() {
+	for _, p := range points.All() {
+		if spec.subject == aScheduler {
+			if cluster := text(p.Attributes(), semconv.ClusterNameKey); cluster != in.cluster {
+				in.cluster, in.sets[aScheduler] = cluster, nil
+			}
+		}
+		if in.sets[spec.subject] == nil {
+			in.sets[spec.subject] = in.findSet(spec.subject)
+		}
+		switch set := in.sets[spec.subject]; {
+		case set == nil:
+		case delta && spec.form != counter:
+			in.refuse(DeltaLevel)
+		default:
 			in.addPoint(set, spec, p, delta)
 		}
 	}
@@ -104,7 +111,7 @@ func (in *intake) findSet(of subject) Set {
 func (in *intake) findSender(of subject) *Sender {
 	var key senderKey
 	if of == aScheduler {
-		key = schedulerKey(in.seed, in.resource)
+		key = schedulerKey(in.seed, in.resource, in.cluster)
 	} else {
 		key = hostKey(in.seed, in.resource)
 	}
@@ -113,7 +120,7 @@ func (in *intake) findSender(of subject) *Sender {
 	case sender == nil && !in.hasRoom(aHost):
 		return nil
 	case sender == nil:
-		sender = newSender(key, in.resource, in.now)
+		sender = newSender(key, in.resource, in.cluster, in.now)
 		in.senders[key] = sender
 		in.size++
 	case sender.arrived != in.now:

@@ -36,10 +36,12 @@ const (
 	ContainerGPUUtilization // device
 	ContainerGPUMemory      // device
 
-	ClusterCapacity  // partition, resource type
-	ClusterAllocated // partition, resource type
-	ClusterUsed      // partition, resource type
-	ClusterNodes     // partition, node state
+	ClusterCapacity    // partition, resource type
+	ClusterAllocated   // partition, resource type
+	ClusterUsed        // partition, resource type
+	ClusterUnavailable // partition, resource type
+	ClusterLargestFree // partition, resource type
+	ClusterNodes       // partition, node state
 
 	QueueGuaranteed           // partition, resource type, queue
 	QueueLimit                // partition, resource type, queue
@@ -48,6 +50,8 @@ const (
 	QueuePending              // partition, resource type, queue
 	QueueUsedCapacity         // partition, queue
 	QueueAbsoluteUsedCapacity // partition, queue
+	QueueWaiting              // partition, queue, reason
+	QueueWaitingAge           // partition, queue
 
 	DispatcherBusy        // dispatcher
 	DispatcherBusyMax     // dispatcher
@@ -55,7 +59,10 @@ const (
 	DispatcherCPUMax      // dispatcher
 	DispatcherQueueSize   // dispatcher
 	DispatcherOldestEvent // dispatcher
+	DispatcherWorkers     // dispatcher
+	DispatcherWorkersBusy // dispatcher
 	DispatcherEvents      // dispatcher, event type; a rate
+	DispatcherFailures    // dispatcher, event type, error type; a rate
 
 	numMetrics
 )
@@ -146,10 +153,12 @@ func specsByName() map[string]*spec {
 		semconv.ContainerGPUUtilizationName:   container(ContainerGPUUtilization, device),
 		semconv.ContainerGPUMemoryUsageName:   container(ContainerGPUMemory, device),
 
-		semconv.ClusterCapacityName:  scheduler(ClusterCapacity, partition, resource),
-		semconv.ClusterAllocatedName: scheduler(ClusterAllocated, partition, resource),
-		semconv.ClusterUsedName:      scheduler(ClusterUsed, partition, resource),
-		semconv.ClusterNodesName:     scheduler(ClusterNodes, partition, semconv.NodeStateKey),
+		semconv.ClusterCapacityName:    scheduler(ClusterCapacity, partition, resource),
+		semconv.ClusterAllocatedName:   scheduler(ClusterAllocated, partition, resource),
+		semconv.ClusterUsedName:        scheduler(ClusterUsed, partition, resource),
+		semconv.ClusterUnavailableName: scheduler(ClusterUnavailable, partition, resource),
+		semconv.ClusterLargestFreeName: scheduler(ClusterLargestFree, partition, resource),
+		semconv.ClusterNodesName:       scheduler(ClusterNodes, partition, semconv.NodeStateKey),
 
 		semconv.QueueGuaranteedName:           scheduler(QueueGuaranteed, partition, resource, queue),
 		semconv.QueueLimitName:                scheduler(QueueLimit, partition, resource, queue),
@@ -158,6 +167,8 @@ func specsByName() map[string]*spec {
 		semconv.QueuePendingName:              scheduler(QueuePending, partition, resource, queue),
 		semconv.QueueUsedCapacityName:         scheduler(QueueUsedCapacity, partition, queue),
 		semconv.QueueAbsoluteUsedCapacityName: scheduler(QueueAbsoluteUsedCapacity, partition, queue),
+		semconv.QueueWaitingName:              scheduler(QueueWaiting, partition, queue, semconv.WaitReasonKey),
+		semconv.QueueWaitingAgeName:           scheduler(QueueWaitingAge, partition, queue),
 
 		semconv.DispatcherUtilizationName:       scheduler(DispatcherBusy, dispatcher),
 		semconv.DispatcherUtilizationMaxName:    scheduler(DispatcherBusyMax, dispatcher),
@@ -166,5 +177,8 @@ func specsByName() map[string]*spec {
 		semconv.DispatcherQueueSizeName:         scheduler(DispatcherQueueSize, dispatcher),
 		semconv.DispatcherOldestEventAgeName:    scheduler(DispatcherOldestEvent, dispatcher),
 		semconv.DispatcherEventsName:            scheduler(DispatcherEvents, dispatcher, semconv.EventTypeKey).rate(),
+		semconv.DispatcherFailuresName:          scheduler(DispatcherFailures, dispatcher, semconv.EventTypeKey, semconv.ErrorTypeKey).rate(),
+		semconv.DispatcherWorkersName:           scheduler(DispatcherWorkers, dispatcher),
+		semconv.DispatcherWorkersBusyName:       scheduler(DispatcherWorkersBusy, dispatcher),
 	}
 }

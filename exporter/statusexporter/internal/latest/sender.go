@@ -121,9 +121,10 @@ func hostKey(seed maphash.Seed, resource pcommon.Map) senderKey {
 	return senderKey{hash: hashPair(seed, text(resource, semconv.HostNameKey), text(resource, "host.id"))}
 }
 
-// schedulerKey uses the whole resource, in any order, so that replicas stay apart whatever they differ in.
-func schedulerKey(seed maphash.Seed, resource pcommon.Map) senderKey {
-	key := senderKey{scheduler: true}
+// schedulerKey uses the whole resource, in any order, so that replicas stay apart whatever they differ in,
+// and the cluster that a point names.
+func schedulerKey(seed maphash.Seed, resource pcommon.Map, cluster string) senderKey {
+	key := senderKey{scheduler: true, hash: maphash.String(seed, cluster)}
 	for k, v := range resource.All() {
 		if v.Type() == pcommon.ValueTypeInt { // such as process.pid, which as text would allocate
 			key.hash += maphash.Comparable(seed, [2]uint64{maphash.String(seed, k), uint64(v.Int())})
@@ -138,11 +139,11 @@ func hashPair(seed maphash.Seed, a, b string) uint64 {
 	return maphash.Comparable(seed, [2]uint64{maphash.String(seed, a), maphash.String(seed, b)})
 }
 
-func newSender(key senderKey, resource pcommon.Map, now time.Duration) *Sender {
+func newSender(key senderKey, resource pcommon.Map, cluster string, now time.Duration) *Sender {
 	name := func(key attribute.Key) string { return strings.Clone(cut(text(resource, key), MaxLabel)) }
 	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
 	if key.scheduler {
-		s.Name = cmp.Or(name(semconv.ClusterNameKey), name("service.name"))
+		s.Name = cmp.Or(strings.Clone(cut(cluster, MaxLabel)), name(semconv.ClusterNameKey), name("service.name"))
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))
 	} else {
 		s.Name, s.Containers = name(semconv.HostNameKey), map[string]*Container{}

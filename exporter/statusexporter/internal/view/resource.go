@@ -11,6 +11,9 @@ const (
 type Resource struct {
 	Capacity, Allocated, Used Amount
 
+	// Only schedulers have these.
+	Unavailable, LargestFree Amount
+
 	// Only hosts have these.
 	Allocatable, System Amount
 	// Ungranted counts the containers whose grant is unknown, and Unmeasured the hosts that lack capacity or use.
@@ -40,7 +43,7 @@ func (r Resource) weight() float64 { return max(r.Full().Or(0), r.Used.Of(r.Capa
 
 // Absent reports whether there is known to be none of the resource.
 func (r Resource) Absent() bool {
-	return r.Capacity.Known() && !r.Capacity.AtLeast && !r.Capacity.Positive() && !r.Allocated.Positive() && !r.Used.Positive()
+	return r.Capacity.Known() && !r.Capacity.AtLeast && !r.Capacity.Positive() && !r.Allocated.Positive() && !r.Used.Positive() && !r.Unavailable.Positive()
 }
 
 func byResource(a, b Resource) int { return byResourceType(a.Capacity.Resource, b.Capacity.Resource) }

@@ -20,9 +20,10 @@ type Scheduler struct {
 type Dispatcher struct {
 	Scheduler, Name string
 	// Busy and Peak are by the wall clock, or else by the thread's CPU time.
-	Busy, Peak, CPU Share
-	Events, Backlog Amount // Events is a rate
-	Oldest          Age
+	Busy, Peak, CPU               Share
+	Events, Failures              Amount // rates
+	Backlog, Workers, BusyWorkers Amount
+	Oldest                        Age
 }
 
 // Nodes counts a partition's nodes in one state.
@@ -40,6 +41,9 @@ type Queue struct {
 	Used, Absolute, Guarantee, Ceiling Share
 	// These leave out the resource types of which there is none, but for one 0 if that is all.
 	Allocated, Reserved, Pending, Guaranteed, Limit []Amount
+	// Requests counts those that wait, and Oldest is the age of the first.
+	Requests Amount
+	Oldest   Age
 }
 
 // Borrowing reports whether the queue holds more than it is guaranteed.
@@ -56,7 +60,9 @@ func (q Queue) Within() Share {
 }
 
 // Waiting reports whether anything is pending.
-func (q Queue) Waiting() bool { return slices.ContainsFunc(q.Pending, Amount.Positive) }
+func (q Queue) Waiting() bool {
+	return q.Requests.Positive() || slices.ContainsFunc(q.Pending, Amount.Positive)
+}
 
 // Reserving reports whether anything is reserved.
 func (q Queue) Reserving() bool { return slices.ContainsFunc(q.Reserved, Amount.Positive) }
@@ -98,21 +104,26 @@ func (s Scheduler) weight() (most float64) {
 func (d Dispatcher) weight() float64 { return d.Busy.Or(-1) }
 
 func dispatchers(scheduler string, set latest.Set, rows int) List[Dispatcher] {
-	events := map[string]*Amount{}
+	type rates struct{ events, failures Amount }
+	byName := map[string]*rates{}
 	for key, series := range set {
 		if key.Metric >= latest.DispatcherBusy {
-			if sum := entry(events, key.Labels[0]); key.Metric == latest.DispatcherEvents {
-				sum.add(series.Value)
+			switch sums := entry(byName, key.Labels[0]); key.Metric {
+			case latest.DispatcherEvents:
+				sums.events.add(series.Value)
+			case latest.DispatcherFailures:
+				sums.failures.add(series.Value)
 			}
 		}
 	}
 	var list []Dispatcher
-	for name, rate := range events {
+	for name, sums := range byName {
 		value := func(m latest.Metric) reading { return set.Value(m, name) }
 		d := Dispatcher{
 			Scheduler: scheduler, Name: name,
 			Busy: share(value(latest.DispatcherBusy)), Peak: share(value(latest.DispatcherBusyMax)), CPU: share(value(latest.DispatcherCPU)),
-			Events: *rate, Backlog: plain(value(latest.DispatcherQueueSize)), Oldest: Age{value(latest.DispatcherOldestEvent)},
+			Events: sums.events, Failures: sums.failures, Workers: plain(value(latest.DispatcherWorkers)), BusyWorkers: plain(value(latest.DispatcherWorkersBusy)),
+			Backlog: plain(value(latest.DispatcherQueueSize)), Oldest: Age{value(latest.DispatcherOldestEvent)},
 		}
 		if !d.Busy.Known() && d.CPU.Known() {
 			d.Busy, d.Peak = d.CPU, share(value(latest.DispatcherCPUMax))
@@ -126,7 +137,12 @@ func dispatchers(scheduler string, set latest.Set, rows int) List[Dispatcher] {
 type names struct {
 	resources []string
 	nodes     []Nodes
-	queues    map[string][]string // resource types by path
+	queues    map[string]*queueNames // by path
+}
+
+type queueNames struct {
+	resources []string
+	requests  Amount // whatever their reason for waiting
 }
 
 func partitions(set latest.Set, rows int) List[Partition] {
@@ -137,19 +153,22 @@ func partitions(set latest.Set, rows int) List[Partition] {
 		}
 		n := entry(index, key.Labels[0])
 		if n.queues == nil {
-			n.queues = map[string][]string{}
+			n.queues = map[string]*queueNames{}
 		}
 		switch second, third := key.Labels[1], key.Labels[2]; key.Metric {
-		case latest.ClusterCapacity, latest.ClusterAllocated, latest.ClusterUsed:
+		case latest.ClusterCapacity, latest.ClusterAllocated, latest.ClusterUsed, latest.ClusterUnavailable, latest.ClusterLargestFree:
 			n.resources = append(n.resources, second)
 		case latest.ClusterNodes:
 			if series.Value.Or(0) > 0 {
 				n.nodes = append(n.nodes, Nodes{second, plain(series.Value)})
 			}
-		case latest.QueueUsedCapacity, latest.QueueAbsoluteUsedCapacity:
-			n.queues[second] = slices.Clip(n.queues[second]) // so that the queue is there
+		case latest.QueueUsedCapacity, latest.QueueAbsoluteUsedCapacity, latest.QueueWaitingAge:
+			entry(n.queues, second) // so that the queue is there
+		case latest.QueueWaiting:
+			entry(n.queues, second).requests.add(series.Value)
 		default:
-			n.queues[third] = append(n.queues[third], second)
+			q := entry(n.queues, third)
+			q.resources = append(q.resources, second)
 		}
 	}
 	var list []Partition
@@ -157,7 +176,10 @@ func partitions(set latest.Set, rows int) List[Partition] {
 		var resources []Resource
 		for _, resource := range distinct(n.resources) {
 			value := func(m latest.Metric) Amount { return amount(set.Value(m, name, resource), resource) }
-			resources = append(resources, Resource{Capacity: value(latest.ClusterCapacity), Allocated: value(latest.ClusterAllocated), Used: value(latest.ClusterUsed)})
+			resources = append(resources, Resource{
+				Capacity: value(latest.ClusterCapacity), Allocated: value(latest.ClusterAllocated), Used: value(latest.ClusterUsed),
+				Unavailable: value(latest.ClusterUnavailable), LargestFree: value(latest.ClusterLargestFree),
+			})
 		}
 		// A partition with no nodes keeps its rows of 0.
 		if slices.ContainsFunc(resources, func(r Resource) bool { return !r.Absent() }) {
@@ -178,10 +200,10 @@ func distinct(resourceTypes []string) []string {
 	return slices.Compact(resourceTypes)
 }
 
-func queueTree(set latest.Set, partition string, paths map[string][]string, rows int) List[Queue] {
+func queueTree(set latest.Set, partition string, paths map[string]*queueNames, rows int) List[Queue] {
 	var queues []Queue
-	for path, resources := range paths {
-		queues = append(queues, newQueue(set, partition, path, distinct(resources)))
+	for path, n := range paths {
+		queues = append(queues, newQueue(set, partition, path, distinct(n.resources), n.requests))
 	}
 	// The dot sorts first, so that each queue is followed by those below it.
 	inTreeOrder := func(a, b Queue) int {
@@ -211,7 +233,7 @@ func (q Queue) weight() float64 {
 	return weight
 }
 
-func newQueue(set latest.Set, partition, path string, resources []string) Queue {
+func newQueue(set latest.Set, partition, path string, resources []string, requests Amount) Queue {
 	value := func(m latest.Metric, resource string) Amount {
 		return amount(set.Value(m, partition, resource, path), resource)
 	}
@@ -231,6 +253,8 @@ func newQueue(set latest.Set, partition, path string, resources []string) Queue 
 	}
 	q := Queue{
 		Path:     path,
+		Requests: requests,
+		Oldest:   Age{set.Value(latest.QueueWaitingAge, partition, path)},
 		Used:     share(set.Value(latest.QueueUsedCapacity, partition, path)),
 		Absolute: share(set.Value(latest.QueueAbsoluteUsedCapacity, partition, path)),
 
