@@ -42,9 +42,15 @@ type job struct {
 	running bool
 }
 
+func (j *job) reserves() bool { return j.node != "" && !j.running }
+
+// reservation is the id of what the job has set aside.
+func (j *job) reservation() string { return j.ID + "/reserved" }
+
 // scheduler places jobs on a node when the node reports in. The queue furthest
-// below its guarantee goes first, and within a queue the oldest job. A job that
-// does not fit yet reserves the node, so that small jobs cannot starve it.
+// below its guarantee goes first, and within a queue the oldest job. In each
+// partition, one job that does not fit yet reserves what it needs of a node as
+// that comes free, so that small jobs cannot starve it.
 type scheduler struct {
 	tracker *capacity.Tracker
 	start   func(job capacity.Request, node string)
@@ -81,6 +87,7 @@ func (s *scheduler) handle(e event) error {
 		}
 		return errors.Join(errs...)
 	case jobSubmitted:
+		e.job.Since = time.Now() // a job that loses its node keeps its place
 		if err := s.tracker.Request(e.job); err != nil {
 			return err
 		}
@@ -94,20 +101,40 @@ func (s *scheduler) handle(e event) error {
 
 // fill starts jobs on a node until one has to reserve it, or none is left.
 func (s *scheduler) fill(node capacity.Node) error {
-	for j := s.next(node); j != nil; j = s.next(node) {
+	for {
 		busy := s.sum(func(other *job) bool { return other.running && other.node == node.ID })
-		j.node, j.running = node.ID, fits(j.Resources, busy, node.Capacity, 1)
-		err := s.tracker.Allocate(capacity.Allocation{ID: j.ID, Queue: j.Queue, Node: node.ID, Resources: j.Resources, Reserved: !j.running})
-		if err != nil || !j.running {
+		j := s.next(node, busy)
+		if j == nil {
+			return nil
+		}
+		if j.node, j.running = node.ID, fits(j.Resources, busy, node.Capacity, 1); !j.running {
+			return s.reserve(j, node, busy)
+		}
+		s.tracker.Release(j.reservation())
+		if err := s.tracker.Allocate(capacity.Allocation{ID: j.ID, Queue: j.Queue, Node: node.ID, Resources: j.Resources}); err != nil {
 			return err
 		}
 		s.start(j.Request, node.ID)
 	}
-	return nil
+}
+
+// reserve sets aside the part of a job's need that is free. The job goes on waiting for the rest.
+func (s *scheduler) reserve(j *job, node capacity.Node, busy capacity.Resources) error {
+	reserved, rest := capacity.Resources{}, j.Request
+	rest.Resources = capacity.Resources{}
+	for resource, need := range j.Resources {
+		reserved[resource] = min(need, node.Capacity[resource]-busy[resource])
+		rest.Resources[resource] = need - reserved[resource]
+	}
+	return errors.Join(s.tracker.Request(rest),
+		s.tracker.Allocate(capacity.Allocation{ID: j.reservation(), Queue: j.Queue, Node: node.ID, Resources: reserved, Reserved: true}))
 }
 
 // next returns the job that has reserved a node, or else the best one for it.
-func (s *scheduler) next(node capacity.Node) *job {
+func (s *scheduler) next(node capacity.Node, busy capacity.Resources) *job {
+	if !slices.ContainsFunc(s.jobs, func(j *job) bool { return j.reserves() && j.Partition == node.Partition }) {
+		busy = nil // a job need not fit yet
+	}
 	total := capacity.Resources{}
 	for _, n := range s.nodes {
 		if n.Partition == node.Partition {
@@ -116,10 +143,10 @@ func (s *scheduler) next(node capacity.Node) *job {
 	}
 	var candidates []*job
 	for _, j := range s.jobs {
-		if j.node == node.ID && !j.running {
+		if j.node == node.ID && j.reserves() {
 			return j
 		}
-		if j.node == "" && j.Partition == node.Partition && fits(j.Resources, nil, node.Capacity, 1) && s.withinLimits(j, total) {
+		if j.node == "" && j.Partition == node.Partition && fits(j.Resources, busy, node.Capacity, 1) && s.withinLimits(j, total) {
 			candidates = append(candidates, j)
 		}
 	}

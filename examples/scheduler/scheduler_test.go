@@ -51,6 +51,27 @@ func TestSchedulerKeepsToCapacityAndLimits(t *testing.T) {
 					t.Fatalf("at %v, %s: %v allocated, %v running, capacity %v", age, key, allocated, running, now["cluster.capacity "+key])
 				}
 			}
+			need, reserving := readertest.Values{}, map[string]int{}
+			for _, j := range s.jobs {
+				for resource, amount := range j.Resources {
+					if !j.running {
+						need[j.Partition+" root "+resource] += amount
+					}
+				}
+				if j.reserves() {
+					reserving[j.Partition]++
+				}
+			}
+			for key, reserved := range now.Under("queue.reserved ") {
+				if strings.Contains(key, " root ") && reserved+now["queue.pending "+key] != need[key] {
+					t.Fatalf("at %v, %s: %v reserved and %v pending, for jobs that need %v", age, key, reserved, now["queue.pending "+key], need[key])
+				}
+			}
+			for _, partition := range []string{"default", "gpu"} {
+				if held := now["queue.absolute_used_capacity "+partition+" root"]; held > 1 || reserving[partition] > 1 {
+					t.Fatalf("at %v, %v of %s is held, and %d jobs reserve", age, held, partition, reserving[partition])
+				}
+			}
 			// The gpu partition never shrinks, which could leave a queue over its limit.
 			for key, limit := range now.Under("queue.limit gpu root.") {
 				if held := now["queue.allocated gpu root."+key] + now["queue.reserved gpu root."+key]; held > limit {

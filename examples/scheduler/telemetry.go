@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
@@ -19,7 +20,9 @@ func newMeterProvider(ctx context.Context) (*sdkmetric.MeterProvider, error) {
 	if err != nil {
 		return nil, err
 	}
-	res, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "example-scheduler")), resource.WithFromEnv())
+	res, err := resource.New(ctx, resource.WithAttributes(
+		attribute.String("service.name", "example-scheduler"), attribute.String("service.instance.id", uuid.NewString()),
+	), resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}
