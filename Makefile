@@ -1,13 +1,15 @@
 # `make help` lists the targets.
-MODULES := . cmd/otelcol-headroom examples testbed
+MODULES := . cmd/otelcol-headroom examples examples/controller testbed
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # The last release. Its exported API, metrics and configurations must keep working, which apidiff and test check.
 RELEASED := a3d377d5c9aa388b38cd3968dcaa9c4b1c0870fc
 GOLANGCI_LINT ?= golangci-lint
+# Where `make sdk` writes.
+SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -27,6 +29,9 @@ build: ## Build bin/otelcol-headroom
 example: ## Build bin/example-scheduler
 	go build -C examples -trimpath -o ../bin/example-scheduler ./scheduler
 
+sdk: ## Write the SDK alone to dist/headroom-sdk, for Go 1.23 and OpenTelemetry 1.32 or later
+	tools/sdk/write.sh "$(SDK)"
+
 run: build ## Report this host on localhost
 	bin/otelcol-headroom
 
@@ -45,6 +50,10 @@ test-endurance: build ## Test under churn, overload and faults (as root; TESTFLA
 
 test-ocb: ## Build a collector from the manifest in the docs, with and without cgo
 	$(call suite,ocb)
+
+test-sdk: build ## Test the SDK on the oldest Go and OpenTelemetry, and in a controller-runtime manager
+	testbed/adoption/run.sh $(TESTFLAGS)
+	go test -C examples/controller -count=1 $(TESTFLAGS) ./...
 
 test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 	testbed/yarn/run.sh $(TESTFLAGS)

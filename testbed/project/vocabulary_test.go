@@ -54,7 +54,7 @@ func declared(t *testing.T, receiver string) (entries []string) {
 // emitted lists what the SDK really emits with everything turned on.
 func emitted(t *testing.T) (entries []string) {
 	provider, reader := readertest.New(t)
-	tracker, err := capacity.New(capacity.WithMeterProvider(provider))
+	tracker, err := capacity.New(capacity.WithMeterProvider(provider), capacity.WithCluster("c"))
 	harness.Must(t, err)
 	defer tracker.Close()
 	some := capacity.Resources{capacity.CPU: 1}
@@ -64,10 +64,11 @@ func emitted(t *testing.T) (entries []string) {
 		tracker.SetQueues(capacity.Queue{Path: "root.a", Guarantee: capacity.Percent(100)}),
 		tracker.SetNode(capacity.Node{ID: "n", Capacity: some, Used: some}),
 		tracker.Allocate(capacity.Allocation{ID: "a", Queue: "root.a", Node: "n", Resources: some}),
+		tracker.Request(capacity.Request{ID: "r", Queue: "root.a", Resources: some, Reason: "quota"}),
 	))
 	defer monitor.Close()
 	defer monitor.LockThread()()
-	monitor.Begin("e").End()
+	monitor.Begin("e").EndWithError(errors.New("failed"))
 	monitor.RecordWait("e", time.Second)
 	defer monitor.Begin("e").End()
 	harness.Eventually(t, "the first samples", func() bool { return len(reader.Values().Under("headroom.dispatcher.cpu.utilization")) > 0 })

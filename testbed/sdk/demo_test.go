@@ -31,7 +31,7 @@ func wantExampleMetrics(t *testing.T, addr string) {
 	t.Helper()
 	var text string
 	for _, name := range []string{
-		"headroom_cluster_allocated", "headroom_cluster_used", "headroom_queue_allocated",
+		"headroom_cluster_allocated", "headroom_cluster_used", "headroom_cluster_largest_free", "headroom_queue_allocated",
 		"headroom_queue_used_capacity_ratio", "headroom_queue_absolute_used_capacity_ratio",
 		"headroom_dispatcher_events_total", "headroom_dispatcher_busy_time_seconds_total", "headroom_dispatcher_worker_time_seconds_total",
 		"headroom_dispatcher_utilization_ratio", "headroom_dispatcher_cpu_time_seconds_total", "headroom_dispatcher_cpu_utilization_max_ratio",
@@ -41,6 +41,9 @@ func wantExampleMetrics(t *testing.T, addr string) {
 			text = harness.Get("http://" + addr + "/metrics")
 			return sum(text, name) > 0
 		})
+	}
+	if sum(text, "headroom_dispatcher_workers", `job="example-scheduler"`, `instance="`) != 1 {
+		t.Errorf("the example has no instance, or not one worker:\n%s", text)
 	}
 	const gpus, gpuPartition = `headroom_resource_type="gpu"`, `headroom_partition="gpu"`
 	for _, want := range []struct {

@@ -4,6 +4,7 @@ package readertest
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func (v Values) Under(prefix string) Values {
 	return found
 }
 
-// Shape is all that a metric declares, and the attribute keys of its points.
+// Shape is all that a metric declares, and the attribute keys of any of its points.
 type Shape struct {
 	Unit string
 	Kind string // "counter", "updowncounter", "gauge" or "histogram"
@@ -70,10 +71,12 @@ func (r Reader) collect() (Values, map[string]Shape) {
 	for _, scope := range rm.ScopeMetrics {
 		for _, m := range scope.Metrics {
 			add := func(kind, suffix string, attrs attribute.Set, value float64) {
-				key, shape := m.Name+suffix, Shape{Unit: m.Unit, Kind: kind}
+				key, shape := m.Name+suffix, Shape{Unit: m.Unit, Kind: kind, Keys: shapes[m.Name].Keys}
 				for _, kv := range attrs.ToSlice() {
 					key += " " + kv.Value.AsString()
-					shape.Keys = append(shape.Keys, kv.Key)
+					if i, found := slices.BinarySearch(shape.Keys, kv.Key); !found {
+						shape.Keys = slices.Insert(shape.Keys, i, kv.Key)
+					}
 				}
 				values[key], shapes[m.Name] = value, shape
 			}
