@@ -69,7 +69,7 @@ func TestMistakesInQueuesAreNamed(t *testing.T) {
 		`{"queues": []}`:                         "got a mapping, want a list of queues",
 		`["root.a"]`:                             `queue number 1: got "root.a", want a mapping of path, guarantee, limit, partitions`,
 		`[{"path": "root.a"}, {"limit": "5%"}]`:  "queue number 2: the path is empty",
-		`[{"path": "root.a", "guarentee": 1}]`:   `queue "root.a": unknown key "guarentee"`,
+		`[{"path": "root.a", "guaranteed": 1}]`:  `queue "root.a": unknown key "guaranteed"`,
 		`[{"path": "root.a", "Path": "root.b"}]`: `key "path": listed twice`,
 		`[{"path": "root.a", "path": "root.b"}]`: `key "path"`,
 

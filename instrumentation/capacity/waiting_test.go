@@ -48,7 +48,8 @@ func TestReasonsAreCappedWhileTheyAreInUse(t *testing.T) {
 	request := func(id, reason string) {
 		must(t, tracker.Request(capacity.Request{ID: id, Queue: "root.a", Reason: reason}))
 	}
-	want := values{"": 1, " _OTHER": 9}
+	want := values{"": 1}
+	want[" _OTHER"] = 9
 	request("unknown", "")
 	request("not text", "\xff")
 	for i := range 40 {
