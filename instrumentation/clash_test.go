@@ -3,8 +3,10 @@ package instrumentation_test
 import (
 	"errors"
 	"log"
+	"runtime"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/otel"
@@ -84,6 +86,17 @@ func TestTwoMonitorsOfOneNameSaySo(t *testing.T) {
 	}
 	newMonitor(t, "a", provider)
 	wantComplaints(t, complaints)
+}
+
+func TestATrackerThatIsNeverClosedGoesWithItsProvider(t *testing.T) {
+	provider, _ := readertest.New(t)
+	if _, err := capacity.New(capacity.WithMeterProvider(provider)); err != nil {
+		t.Fatal(err)
+	}
+	dropped := weak.Make(provider)
+	if runtime.GC(); dropped.Value() != nil {
+		t.Error("the provider is still in memory")
+	}
 }
 
 func TestTrackersAreToldApartByTheirCluster(t *testing.T) {

@@ -31,15 +31,17 @@ func expectAfter(t *testing.T, d time.Duration, reader readertest.Reader, want r
 	}
 }
 
-func TestSelect(t *testing.T) {
+func TestLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		provider, reader := readertest.New(t)
 		nodes, jobs := make(chan string, 8), make(chan string, 8)
 		ctx, stop := context.WithCancel(t.Context())
-		ended := make(chan error)
-		go func() {
-			ended <- Select(ctx, nodes, jobs, handle, dispatcher.WithMeterProvider(provider), dispatcher.WithSamplesPerMinute(0))
-		}()
+		loop, err := NewLoop(nodes, jobs, dispatcher.WithMeterProvider(provider), dispatcher.WithSamplesPerMinute(0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer loop.Close()
+		go loop.Run(ctx, handle)
 		jobs <- "bad"
 		time.Sleep(3 * time.Second)
 		nodes <- "n1"
@@ -51,8 +53,11 @@ func TestSelect(t *testing.T) {
 			"events scheduler node_update": 0, "busy.time scheduler node_update": 0.5, "oldest_event.age scheduler": 0.5,
 			"worker.time scheduler": 3.5, "workers scheduler": 1, "workers.busy scheduler": 1, "queue.size scheduler": 2,
 		})
-		if stop(); !errors.Is(<-ended, context.Canceled) {
-			t.Error("the loop ended for another reason")
+		stop()
+		time.Sleep(time.Minute)
+		jobs <- "j2"
+		if got, want := reader.Values()["headroom.dispatcher.queue.size scheduler"], len(nodes)+len(jobs); got != float64(want) {
+			t.Errorf("the backlog is %v once the loop has ended, want %d", got, want)
 		}
 	})
 }

@@ -120,7 +120,9 @@ func (d document) queue() (Queue, error) {
 	}
 	for _, name := range names {
 		fields, err := record["partitions"].fields[name].record("guarantee", "limit")
-		if err == nil {
+		if name == AnyPartition {
+			err = errors.New("is no wildcard: the queue's own guarantee and limit hold in every partition that is not named")
+		} else if err == nil {
 			q.Partitions[name], err = quotaOf(fields)
 		}
 		errs = append(errs, aboutID(err, "partition", name))

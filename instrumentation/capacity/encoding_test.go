@@ -73,6 +73,7 @@ func TestMistakesInQueuesAreNamed(t *testing.T) {
 		`[{"path": "root.a", "Path": "root.b"}]`: `key "path": listed twice`,
 		`[{"path": "root.a", "path": "root.b"}]`: `key "path"`,
 
+		`[{"path": "root.a", "partitions": {"*": {}}}]`:               `partition "*": is no wildcard`,
 		`[{"path": "root.a", "partitions": ["gpu"]}]`:                 `queue "root.a": partitions: got a list`,
 		`[{"path": "root.a", "partitions": {"gpu": "5%"}}]`:           `partition "gpu": got "5%", want a mapping of guarantee, limit`,
 		`[{"path": "root.a", "partitions": {"gpu": {"limit": 0.5}}}]`: `partition "gpu": limit: got "0.5", want a percentage such as "75%"`,

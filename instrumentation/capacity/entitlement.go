@@ -44,16 +44,19 @@ func roundDown(resource string, v float64) portion {
 }
 
 // doubt reports which of some siblings' entitlements cannot be worked out, and unsets the quotas that
-// are not valid. A guarantee is in doubt too if it depends on one that is.
-func doubt(quotas []Quota) []bool {
+// are not valid. A guarantee is in doubt too if it depends on one that is, or on a sibling that was left out.
+func doubt(quotas, leftOut []Quota) []bool {
 	doubtful, kinds := make([]bool, len(quotas)), make([]shareKind, len(quotas))
+	_, overbooked := percentages(quotas)
 	var spoilt []shareKind
+	for _, q := range leftOut {
+		spoilt = append(spoilt, q.Guarantee.kind)
+	}
 	for i, q := range quotas {
 		if kinds[i] = q.Guarantee.kind; q.validate() != nil {
 			doubtful[i], quotas[i], spoilt = true, Quota{}, append(spoilt, kinds[i])
 		}
 	}
-	_, overbooked := percentages(quotas)
 	byAbsolute := slices.Contains(spoilt, absolute)
 	byAny := overbooked || byAbsolute || slices.Contains(spoilt, percent) || slices.Contains(spoilt, weight)
 	for i, kind := range kinds {
@@ -65,7 +68,7 @@ func doubt(quotas []Quota) []bool {
 // percentages adds up those of some siblings' guarantees.
 func percentages(quotas []Quota) (total float64, overbooked bool) {
 	for _, q := range quotas {
-		if q.Guarantee.kind == percent {
+		if q.Guarantee.kind == percent && q.Guarantee.number > 0 {
 			total += q.Guarantee.number
 		}
 	}

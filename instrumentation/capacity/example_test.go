@@ -66,7 +66,8 @@ func ExampleTracker_ReplaceValid() {
 	running := []capacity.Allocation{
 		{ID: "c1", Queue: "root.scavenger", Node: "n1", Resources: capacity.Resources{capacity.Memory: 2 << 30}},
 	}
-	err = tracker.ReplaceValid(capacity.State{Queues: queues, Nodes: nodes, Allocations: running})
+	waiting := []capacity.Request{{ID: "c2", Queue: "root.scavenger", Resources: capacity.Resources{capacity.Memory: 8 << 30}}}
+	err = tracker.ReplaceValid(capacity.State{Queues: queues, Nodes: nodes, Allocations: running, Requests: waiting})
 	if err != nil {
 		log.Print(err)
 	}

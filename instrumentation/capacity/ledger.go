@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -116,13 +115,9 @@ func (l *ledger) request(r Request, flaws tolerance) error {
 func (l *ledger) put(c *claim, r Resources, placeErr error, flaws tolerance) error {
 	var amountsErr error
 	c.amounts, amountsErr = r.amounts()
-	queueErr := l.checkQueue(c)
-	apply, err := flaws.weigh(errors.Join(checkID(c.id), placeErr), errors.Join(queueErr, amountsErr))
+	apply, err := flaws.weigh(errors.Join(checkID(c.id), placeErr), errors.Join(l.checkQueue(c), amountsErr))
 	if !apply {
 		return err
-	}
-	if queueErr != nil && !strings.HasPrefix(c.queue, Root+".") {
-		c.queue = Root
 	}
 
 	l.release(c.id)

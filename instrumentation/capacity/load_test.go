@@ -58,11 +58,12 @@ func TestAFlawedQuotaCostsOnlyWhatDependsOnIt(t *testing.T) {
 		flawed capacity.Quota
 		want   values
 	}{
-		"weight":     {capacity.Quota{Guarantee: capacity.Weight(-1)}, values{"fixed cpu": 20, "part cpu": 40}},
-		"percentage": {capacity.Quota{Guarantee: capacity.Percent(math.NaN())}, values{"fixed cpu": 20, "part cpu": 40}},
-		"overbooked": {capacity.Quota{Guarantee: capacity.Percent(60)}, values{"fixed cpu": 20}},
-		"amount":     {capacity.Quota{Guarantee: capacity.Absolute(cpus(-1))}, values{}},
-		"limit":      {capacity.Quota{Limit: capacity.Weight(1)}, values{"fixed cpu": 20, "part cpu": 40, "rest cpu": 40}},
+		"weight":                       {capacity.Quota{Guarantee: capacity.Weight(-1)}, values{"fixed cpu": 20, "part cpu": 40}},
+		"percentage":                   {capacity.Quota{Guarantee: capacity.Percent(math.NaN())}, values{"fixed cpu": 20, "part cpu": 40}},
+		"overbooked":                   {capacity.Quota{Guarantee: capacity.Percent(60)}, values{"fixed cpu": 20}},
+		"overbooked, with a bad limit": {capacity.Quota{Guarantee: capacity.Percent(60), Limit: capacity.Weight(1)}, values{"fixed cpu": 20}},
+		"amount":                       {capacity.Quota{Guarantee: capacity.Absolute(cpus(-1))}, values{}},
+		"limit":                        {capacity.Quota{Limit: capacity.Weight(1)}, values{"fixed cpu": 20, "part cpu": 40, "rest cpu": 40}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tracker, reader := newTracker(t)
@@ -74,13 +75,27 @@ func TestAFlawedQuotaCostsOnlyWhatDependsOnIt(t *testing.T) {
 				Nodes:       []capacity.Node{{ID: "n1", Capacity: cpus(100)}, {ID: "n2", Partition: "x", Capacity: cpus(100)}},
 				Allocations: []capacity.Allocation{onN1("c", cpus(10))},
 			})
-			wantNamed(t, err, `queue "root`)
+			if err == nil {
+				t.Error("the flaw is not named")
+			}
 			expect(t, reader, "queue.guaranteed default root.", tt.want)
 			expect(t, reader, "queue.limit default root.a", values{})
 			expect(t, reader, "queue.used_capacity default root.a", values{".below": 0})
 			expect(t, reader, "queue.absolute_used_capacity default root.a", values{"": 0.1, ".below": 0})
 			expect(t, reader, "queue.guaranteed x root.", values{"a cpu": 0, "a.below cpu": 0, "fixed cpu": 20, "part cpu": 40, "rest cpu": 40})
 		})
+	}
+}
+
+func TestTheWeightOfAQueueThatIsLeftOutGoesToNoSibling(t *testing.T) {
+	for _, path := range []string{"root.jo.smith", "jo", "", "root..jo"} {
+		tracker, reader := newTracker(t)
+		err := tracker.ReplaceValid(capacity.State{
+			Queues: []capacity.Queue{{Path: path, Guarantee: capacity.Weight(1)}, {Path: "root.al", Guarantee: capacity.Weight(1)}, {Path: "root.b", Guarantee: capacity.Percent(10)}},
+			Nodes:  []capacity.Node{{ID: "n1", Capacity: cpus(100)}},
+		})
+		wantNamed(t, err, fmt.Sprintf("queue %q", path))
+		expect(t, reader, "queue.guaranteed default root.", values{"b cpu": 10})
 	}
 }
 

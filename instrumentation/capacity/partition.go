@@ -80,9 +80,11 @@ func arrange(f figures) []*partition {
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
 		p := partitions[name]
 		// A cluster whose nodes are all in named partitions has no default one.
-		p.demandOnly = !hasNodes[name] && (name == AnyPartition || name == semconv.DefaultPartition && len(hasNodes) > 0)
-		if p.demandOnly && len(p.waiting) == 0 {
-			continue
+		if !hasNodes[name] && (name == AnyPartition || name == semconv.DefaultPartition && len(hasNodes) > 0) {
+			if len(p.waiting) == 0 {
+				continue
+			}
+			p.demandOnly = name == AnyPartition || !f.tree.partitions[name]
 		}
 		slices.Sort(p.resources)
 		p.resources = slices.Compact(p.resources)
@@ -120,10 +122,10 @@ func (p *partition) walk(root *queue, visit func(*queue, position)) []standing {
 
 // descend takes q's position with its entitlements set, and fills in the rest.
 func (p *partition) descend(q *queue, at position, visit func(*queue, position)) position {
-	quotas, standings := q.quotas(p.name), at.standings
+	quotas, standings := quotasOf(q.children, p.name), at.standings
 	var doubtful []bool
 	if p.flawed {
-		doubtful = doubt(quotas)
+		doubtful = doubt(quotas, quotasOf(q.leftOut, p.name))
 	}
 	below := make([][]standing, len(q.children))
 	for i := range below {

@@ -22,8 +22,8 @@ type Queue struct {
 	// They mean what they do in a [Quota].
 	Guarantee, Limit Share
 	// Partitions replaces both in the partitions it names. A partition named
-	// here is reported even while it has no nodes, except that "default" is not
-	// while another partition has some.
+	// here is reported even while it has no nodes, except for a "default" in
+	// which nothing waits, while another partition has some.
 	Partitions map[string]Quota
 
 	_ struct{} // so that fields can be added
@@ -115,12 +115,13 @@ type queue struct {
 	fallback  Quota
 	overrides map[string]Quota
 	children  []*queue // in the order declared
+	leftOut   []*queue // those that have no place, and may have been meant for its children
 }
 
-// quotas returns those of q's children in one partition.
-func (q *queue) quotas(partition string) []Quota {
-	quotas := make([]Quota, len(q.children))
-	for i, child := range q.children {
+// quotasOf returns those of some queues in one partition.
+func quotasOf(queues []*queue, partition string) []Quota {
+	quotas := make([]Quota, len(queues))
+	for i, child := range queues {
 		var named bool
 		if quotas[i], named = child.overrides[partition]; !named {
 			quotas[i] = child.fallback
@@ -137,12 +138,14 @@ func emptyTree() *tree {
 func newTree(declared []Queue) (*tree, error) {
 	t := emptyTree()
 	var errs []error
-	var added []*queue
+	var added, leftOut []*queue
 	for _, d := range declared {
 		q, err := t.add(d)
 		errs = append(errs, aboutID(err, "queue", d.Path))
-		if q != nil {
+		if q != nil && t.queues[q.path] == q {
 			added = append(added, q)
+		} else if q != nil {
+			leftOut = append(leftOut, q)
 		}
 	}
 	var orphans []*queue
@@ -158,6 +161,10 @@ func newTree(declared []Queue) (*tree, error) {
 		errs = append(errs, aboutID(q.checkPercentages(), "queue", q.path))
 	}
 	t.prune(orphans)
+	for _, q := range append(leftOut, orphans...) {
+		above := t.nearest(q.path)
+		above.leftOut = append(above.leftOut, q)
+	}
 	err := errors.Join(errs...)
 	t.flawed = err != nil
 	return t, err
@@ -171,19 +178,22 @@ func (t *tree) prune(queues []*queue) {
 }
 
 // add files a queue under its path. One with a good path is filed even if its
-// quotas are bad, so that its children are not blamed too.
+// quotas are bad, so that its children are not blamed too. It returns nil for a repeat.
 func (t *tree) add(d Queue) (*queue, error) {
-	if d.Path == "" {
-		return nil, errNoPath
-	}
-	if !strings.HasPrefix(d.Path, Root+".") || slices.Contains(strings.Split(d.Path, "."), "") || !utf8.ValidString(d.Path) {
-		return nil, errors.New(`want a UTF-8 path below the root, such as "root.a"`)
-	}
-	if t.queues[d.Path] != nil {
+	q := &queue{path: d.Path, fallback: Quota{Guarantee: d.Guarantee, Limit: d.Limit}, overrides: maps.Clone(d.Partitions)}
+	switch {
+	case d.Path == "":
+		return q, errNoPath
+	case !strings.HasPrefix(d.Path, Root+".") || slices.Contains(strings.Split(d.Path, "."), "") || !utf8.ValidString(d.Path):
+		err := errors.New(`want a UTF-8 path below the root, such as "root.a"`)
+		if d.Path == Root {
+			return nil, err
+		}
+		return q, err
+	case t.queues[d.Path] != nil:
 		return nil, errTwice
 	}
-	q := &queue{path: d.Path, fallback: Quota{Guarantee: d.Guarantee, Limit: d.Limit}, overrides: map[string]Quota{}}
-	t.queues[q.path] = q
+	t.queues[q.path], q.overrides = q, map[string]Quota{}
 	errs := []error{q.fallback.validate()}
 	for _, given := range slices.Sorted(maps.Keys(d.Partitions)) {
 		name, err := partitionName(given)
@@ -208,7 +218,7 @@ func (q *queue) checkPercentages() error {
 	}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(partitions)) {
-		if total, overbooked := percentages(q.quotas(name)); overbooked {
+		if total, overbooked := percentages(quotasOf(q.children, name)); overbooked {
 			err := fmt.Errorf("its children are guaranteed %.12g%%, want at most 100%%", total)
 			if name != "" {
 				err = aboutID(err, "partition", name)
@@ -220,8 +230,11 @@ func (q *queue) checkPercentages() error {
 }
 
 // nearest returns the queue at path or, if it has been removed, its closest
-// ancestor that has not.
+// ancestor that has not. That is the root for a path that is not below it.
 func (t *tree) nearest(path string) *queue {
+	if !strings.HasPrefix(path, Root+".") {
+		path = Root
+	}
 	for t.queues[path] == nil {
 		path = parentPath(path)
 	}

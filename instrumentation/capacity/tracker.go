@@ -187,7 +187,8 @@ func (t *Tracker) Replace(s State) error { return t.replace(s, strict) }
 //   - Whatever has no ID, or one that came earlier in s, is left out.
 //   - A queue with a bad path or no parent is left out, with those below it.
 //   - A queue whose quota is invalid has no guarantee, limit or used capacity.
-//     Nor have those below it, and the siblings whose guarantees depend on it.
+//     Nor have those below it, and the siblings whose guarantees depend on it
+//     or on a queue that was left out.
 //
 // The error names up to 100 nodes, 100 allocations and 100 requests, and counts the others.
 func (t *Tracker) ReplaceValid(s State) error { return t.replace(s, salvage) }

@@ -235,6 +235,8 @@ func TestThereIsNoDefaultPartitionWhileTheNodesAreElsewhere(t *testing.T) {
 		inDefault(values{})
 
 		must(t, tracker.Request(capacity.Request{ID: "r", Queue: "root", Resources: memory(1)}))
+		expect(t, reader, "cluster.capacity default ", values{"memory": 0}) // since a queue names it
+		must(t, tracker.SetQueues(capacity.Queue{Path: "root.a"}))
 		inDefault(values{
 			"queue.pending default root memory": gib, "queue.waiting default root": 1, "queue.waiting.age default root": 0,
 			"queue.pending default root.a memory": 0, "queue.waiting default root.a": 0,

@@ -21,7 +21,8 @@ type backlog struct {
 
 	mu      sync.Mutex
 	sources map[any]*source // by channel or queue, since workers share them
-	unread  []any           // the sources that no loop reads now, in the order in which they give way
+	dead    []any           // the sources whose last loop ended without being told to, oldest first
+	stopped []any           // the others that no loop reads
 	asking  *sizeCall       // nil unless the user's code is running
 }
 
@@ -33,17 +34,19 @@ type sizeCall struct {
 }
 
 type source struct {
-	size  func() int
-	loops int
+	size     func() int
+	loops    int
+	stopping func() bool // whether its latest loop has been told to end
 }
 
 // watchSource counts a channel or queue in the backlog. A queue of a type that
 // cannot be compared is left out, because it might be counted twice.
 //
-// It goes on counting when its last loop has left, until a new source takes its
-// place. So a scheduler that starts again with a new queue does not count the
-// one it gave up, and no more are kept than were ever read at once.
-func (m *Monitor) watchSource(identity any, size func() int) (leave func(drained bool)) {
+// It goes on counting when its last loop has left. If that loop was told to
+// stop, that is until some other loop carries on. If it died, that is until a new
+// source takes its place. So a scheduler that starts again with a new queue does
+// not count the one it gave up, and no more are kept than were ever read at once.
+func (m *Monitor) watchSource(identity any, size func() int, stopping func() bool) (leave func(drained bool)) {
 	if m.inert() || !reflect.ValueOf(identity).Comparable() {
 		return func(bool) {}
 	}
@@ -51,26 +54,49 @@ func (m *Monitor) watchSource(identity any, size func() int) (leave func(drained
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.sources[identity]
+	switch {
+	case s != nil:
+		this := func(other any) bool { return other == identity }
+		b.dead, b.stopped = slices.DeleteFunc(b.dead, this), slices.DeleteFunc(b.stopped, this)
+	case len(b.stopped) > 0:
+		b.stopped = b.forget(b.stopped, 1)
+	case len(b.dead) > 0:
+		b.dead = b.forget(b.dead, 1)
+	}
 	if s == nil {
-		if len(b.unread) > 0 {
-			delete(b.sources, b.unread[0])
-			b.unread = slices.Delete(b.unread, 0, 1)
-		}
 		s = &source{size: size}
 		b.sources[identity] = s
-	} else if i := slices.Index(b.unread, identity); i >= 0 {
-		b.unread = slices.Delete(b.unread, i, i+1)
 	}
-	s.loops++
+	s.loops, s.stopping = s.loops+1, stopping
+	b.forgetStopped()
 	return func(drained bool) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		switch s.loops--; {
 		case s.loops > 0:
-		case drained:
-			b.unread = slices.Insert(b.unread, 0, identity)
+		case drained || stopping():
+			b.stopped = append(b.stopped, identity)
+			b.forgetStopped()
 		default:
-			b.unread = append(b.unread, identity)
+			b.dead = append(b.dead, identity)
+		}
+	}
+}
+
+// forget drops the first n sources of a list, and returns the rest.
+func (b *backlog) forget(list []any, n int) []any {
+	for _, identity := range list[:n] {
+		delete(b.sources, identity)
+	}
+	return slices.Delete(list, 0, n)
+}
+
+// forgetStopped does nothing unless some loop carries on.
+func (b *backlog) forgetStopped() {
+	for _, s := range b.sources {
+		if s.loops > 0 && !s.stopping() {
+			b.stopped = b.forget(b.stopped, len(b.stopped))
+			return
 		}
 	}
 }

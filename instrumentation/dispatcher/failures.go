@@ -93,10 +93,11 @@ func (f *failures) errorType(err error) (name string) {
 		if typed, ok := err.(interface{ ErrorType() string }); ok && typed.ErrorType() != "" {
 			return typed.ErrorType()
 		}
-		switch err {
-		case context.DeadlineExceeded:
+		equal, _ := err.(interface{ Is(error) bool }) // as package net's have
+		switch {
+		case err == context.DeadlineExceeded || equal != nil && equal.Is(context.DeadlineExceeded):
 			return "deadline_exceeded"
-		case context.Canceled:
+		case err == context.Canceled || equal != nil && equal.Is(context.Canceled):
 			return "canceled"
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"strings"
 	"testing"
 
@@ -39,6 +40,9 @@ func TestAFailureIsStillOneEvent(t *testing.T) {
 
 func TestErrorTypes(t *testing.T) {
 	path := &fs.PathError{Op: "open", Path: "/home/someone", Err: io.EOF}
+	expired, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	_, dialErr := new(net.Dialer).DialContext(expired, "tcp", "127.0.0.1:0")
 	for _, tt := range []struct {
 		err  error
 		want string
@@ -51,6 +55,7 @@ func TestErrorTypes(t *testing.T) {
 		{&fs.PathError{Err: typedError("quota")}, "quota"},
 		{typedError(""), "dispatcher_test.typedError"},
 		{fmt.Errorf("bind: %w", context.DeadlineExceeded), "deadline_exceeded"},
+		{dialErr, "deadline_exceeded"},
 		{&fs.PathError{Err: context.Canceled}, "canceled"},
 		{fmt.Errorf("read: %w", io.ErrUnexpectedEOF), "truncated"},
 		{typedError("\xff"), "_OTHER"},

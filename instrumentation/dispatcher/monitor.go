@@ -127,9 +127,8 @@ func (m *Monitor) totals(now time.Duration) ([]typeTotal, usage) {
 	for i, t := range m.types.all {
 		types[i] = typeTotal{t, t.events, t.busy}
 	}
-	for l := range m.pool.lanes {
-		tallies := m.pool.lanes[l].tallies
-		for i, t := range tallies[:min(len(tallies), len(types))] {
+	for _, l := range m.pool.lanes {
+		for i, t := range l.tallies[:min(len(l.tallies), len(types))] {
 			types[i].events += t.events
 			types[i].busy.add(t.busy)
 		}
@@ -147,7 +146,8 @@ func (m *Monitor) totals(now time.Duration) ([]typeTotal, usage) {
 // Snapshot is a Monitor's state at one moment. Its totals run from [New], and
 // stop at the longest time.Duration.
 type Snapshot struct {
-	Time              time.Time
+	Time time.Time
+	// Workers is at least 1 where the loops are the workers, even if all have ended.
 	Workers, InFlight int
 	// Events counts those that have ended, and Failures those that have failed.
 	Events, Failures int64

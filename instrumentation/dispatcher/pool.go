@@ -19,11 +19,12 @@ import (
 // nothing, or the held events fill the pool, and each adds its own duration.
 type pool struct {
 	epoch time.Time
-	lanes []lane
-	open  atomic.Int32 // the first so many lanes are in use
 	// recent is the lane that a goroutine last used, by a hash of its stack's address. It is only a guess.
-	recent [1 << recentBits]atomic.Int32
+	recent [1 << recentBits]atomic.Pointer[lane]
+	first  *lane // never changes
 
+	lanes      []*lane
+	open       int // the first so many lanes are in use
 	workers    int
 	sized      bool // the caller has given workers
 	loops      int  // of FromChannel and FromQueue
@@ -34,53 +35,65 @@ type pool struct {
 }
 
 const (
-	recentBits = 10
-	leastLanes = 64
+	recentBits = 9
+	// maxLanes bounds the memory of lanes, and the time that a reading takes.
+	maxLanes = 4096
+	// maxProbes is how many lanes Begin looks at before it takes the lock.
+	maxProbes = 32
 	// golden is 2^64 over the golden ratio. Multiplying by it spreads a number over the high bits.
 	golden = 0x9e3779b97f4a7c15
 )
 
 func (p *pool) init(workers int, sized bool) {
 	p.epoch, p.workers, p.sized, p.held = time.Now(), workers, sized, map[Work]struct{}{}
-	p.lanes = make([]lane, max(leastLanes, 2*runtime.GOMAXPROCS(0)))
+	p.first = &lane{}
+	p.lanes = []*lane{p.first}
+	for i := range p.recent {
+		p.recent[i].Store(p.first)
+	}
 }
 
 // recentLane needs no lock. Go gives a goroutine no name, but its stack seldom moves, and is 2 KiB or more from any other.
-func (p *pool) recentLane() *atomic.Int32 {
+func (p *pool) recentLane() *atomic.Pointer[lane] {
 	var onStack byte
 	return &p.recent[uint64(uintptr(unsafe.Pointer(&onStack))>>11)*golden>>(64-recentBits)]
 }
 
-// idleLane needs no lock. It returns an open lane that was idle just now, or -1.
-func (p *pool) idleLane(after int32) int32 {
-	open := p.open.Load()
-	for i, n := after+1, open; n > 0; i, n = i+1, n-1 {
-		if i >= open {
-			i = 0
+// idleLane needs no lock. It returns an open lane that was idle just now, or nil.
+func (p *pool) idleLane(after *lane) *lane {
+	l, wrapped := after.next.Load(), false
+	for range maxProbes {
+		if l == nil || l.word.Load()&stateMask == closed { // past the open ones
+			if wrapped {
+				break
+			}
+			l, wrapped = p.first, true
 		}
-		if p.lanes[i].word.Load()&stateMask == idle {
-			return i
+		if l.word.Load()&stateMask == idle {
+			return l
 		}
+		l = l.next.Load()
 	}
-	return -1
+	return nil
 }
 
 // full reports whether the held events take up all the workers.
 func (p *pool) full() bool { return len(p.held) >= p.workers }
 
 // admit begins an event in a lane that it opens, unless too many are in flight.
-func (p *pool) admit(t *EventType, recent *atomic.Int32) Work {
-	open := int(p.open.Load())
-	if most := len(p.held) + open; open == len(p.lanes) || most == maxInFlight || most == p.workers && open > 0 {
-		p.recall()
-		if open = 0; len(p.held) == maxInFlight {
+func (p *pool) admit(t *EventType) Work {
+	if most := len(p.held) + p.open; p.open == maxLanes || most == maxInFlight || most == p.workers && p.open > 0 {
+		if p.recall(); len(p.held) == maxInFlight {
 			return Work{}
 		}
 	}
-	l := &p.lanes[open]
+	if p.open == len(p.lanes) {
+		p.lanes = append(p.lanes, &lane{})
+		p.lanes[p.open-1].next.Store(p.lanes[p.open])
+	}
+	l := p.lanes[p.open]
+	p.open++
 	l.makeRoom(t)
-	p.open.Add(1)
-	recent.Store(int32(open))
 	return l.begin(l.word.Load(), t, time.Since(p.epoch))
 }
 
@@ -104,14 +117,13 @@ func (p *pool) finish(w Work) (took time.Duration, ok bool) {
 // recall closes the lanes, holds the events that were running in them, and
 // returns the time up to which all totals are then exact.
 func (p *pool) recall() (now time.Duration) {
-	lanes := p.lanes[:p.open.Load()]
+	lanes := p.lanes[:p.open]
 	for !closeAll(lanes) {
 		runtime.Gosched()
 	}
-	p.open.Store(0)
+	p.open = 0
 	now, full := p.advance(), p.full()
-	for i := range lanes {
-		l := &lanes[i]
+	for _, l := range lanes {
 		if l.eventType != nil {
 			p.held[Work{lane: l, ticket: l.ticket, eventType: l.eventType, start: l.start}] = struct{}{}
 			l.busy += now - l.start
@@ -125,10 +137,10 @@ func (p *pool) recall() (now time.Duration) {
 }
 
 // closeAll closes those it can, so that their goroutines make way for one that was interrupted.
-func closeAll(lanes []lane) bool {
+func closeAll(lanes []*lane) bool {
 	all := true
-	for i := range lanes {
-		all = lanes[i].close() && all
+	for _, l := range lanes {
+		all = l.close() && all
 	}
 	return all
 }

@@ -81,7 +81,7 @@ func TestManyGoroutinesAgreeWithTheirPlan(t *testing.T) {
 	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 1))
-			goroutines := []int{2, 5, 20, 300}[seed%4] // the last are more than there are lanes
+			goroutines := []int{2, 5, 20, 300}[seed%4]
 			workers := 1 + rng.IntN(goroutines)
 			m, reader := newMonitor(t, dispatcher.WithSamplesPerMinute(0), dispatcher.WithWorkers(workers))
 			var busyIn, endedBy [seconds]int

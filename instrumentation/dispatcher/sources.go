@@ -11,14 +11,15 @@ import (
 // or [Monitor.SetWorkers] is used.
 //
 // The channel's length counts as queue size, once. It still does when its loops
-// have all ended, until a loop starts on a channel or queue that is new.
+// have all ended: if ctx or closing ended them, until another loop carries on,
+// and otherwise until a loop starts on a channel or queue that is new.
 //
 // typeOf names an event's type. If it is nil, all are "default".
 func FromChannel[T any](ctx context.Context, m *Monitor, ch <-chan T, typeOf func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		m.addLoops(1)
 		defer m.addLoops(-1)
-		leave, drained := m.watchSource(ch, func() int { return len(ch) }), false
+		leave, drained := m.watchSource(ch, func() int { return len(ch) }, func() bool { return ctx.Err() != nil }), false
 		defer func() { leave(drained) }()
 		for ctx.Err() == nil {
 			select {
@@ -47,7 +48,7 @@ func FromQueue[T any](m *Monitor, q Queue[T], typeOf func(T) string) iter.Seq[T]
 	return func(yield func(T) bool) {
 		m.addLoops(1)
 		defer m.addLoops(-1)
-		leave, drained := m.watchSource(q, q.Len), false
+		leave, drained := m.watchSource(q, q.Len, func() bool { return false }), false
 		defer func() { leave(drained) }()
 		next := func() bool {
 			item, shutdown := q.Get()

@@ -90,6 +90,36 @@ func TestADeadLoopsBacklogCountsBesideOtherChannels(t *testing.T) {
 	}
 }
 
+func TestARestartLeavesNoBacklogBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, reader := newMonitor(t)
+		start := func(channels ...chan string) context.CancelFunc {
+			ctx, stop := context.WithCancel(t.Context())
+			for _, ch := range channels {
+				go func() {
+					for range dispatcher.FromChannel(ctx, m, ch, nil) {
+						time.Sleep(time.Second)
+					}
+				}()
+			}
+			synctest.Wait()
+			return stop
+		}
+		start(filled("a", "b"), filled("a", "b", "c"))()
+		pass(time.Minute)
+		expect(t, reader, "queue.size ", values{"d": 3})
+
+		start(filled("a", "b", "c", "d", "e"))()
+		expect(t, reader, "queue.size ", values{"d": 4})
+		stop := start(filled()) // while the last one's handler still runs
+		pass(time.Minute)
+		expect(t, reader, "queue.size ", values{"d": 0})
+		stop()
+		pass(time.Minute)
+		expect(t, reader, "queue.size ", values{"d": 0})
+	})
+}
+
 func TestChannelLoopEndsOnCloseEvenWithoutAMonitor(t *testing.T) {
 	events := filled("a", "b")
 	close(events)

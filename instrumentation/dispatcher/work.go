@@ -27,8 +27,7 @@ func (t *EventType) Begin() Work {
 	m := t.monitor
 	p := &m.pool
 	recent := p.recentLane()
-	for i := recent.Load(); ; recent.Store(i) {
-		l := &p.lanes[i]
+	for l := recent.Load(); ; recent.Store(l) {
 		if word := l.word.Load(); word&stateMask == idle {
 			if now := time.Since(p.epoch); l.take(word) {
 				l.settle(word)
@@ -36,12 +35,12 @@ func (t *EventType) Begin() Work {
 				return l.begin(word, t, now)
 			}
 		}
-		if i = p.idleLane(i); i < 0 {
+		if l = p.idleLane(l); l == nil {
 			break
 		}
 	}
 	m.mu.Lock()
-	w := p.admit(t, recent)
+	w := p.admit(t)
 	m.mu.Unlock()
 	return w
 }
@@ -65,7 +64,12 @@ func (w Work) end() bool {
 	}
 	m := w.eventType.monitor
 	took := time.Since(m.pool.epoch) - w.start
-	if !w.lane.end(w.ticket, took) {
+	if w.lane.end(w.ticket, took) {
+		// However many lanes are busy, this goroutine's next event finds the one that is not.
+		if recent := m.pool.recentLane(); recent.Load() != w.lane {
+			recent.Store(w.lane)
+		}
+	} else {
 		var first bool
 		m.mu.Lock()
 		took, first = m.pool.finish(w)

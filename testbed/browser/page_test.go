@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	example = `[data-scheduler="example-scheduler"] `
+	example = `[data-scheduler^="example-scheduler ("] `
 	hadoop  = `[data-scheduler="hadoop"] `
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"sync"
 	"testing"
 	"time"
@@ -58,6 +59,20 @@ func beside(b *testing.B, workers, others int) *dispatcher.Monitor {
 		m.Begin("stuck")
 	}
 	return m
+}
+
+// inTurn keeps so many events in flight. It ends one at random and begins another, as a pool of workers that wait for I/O does.
+func inTurn(b *testing.B, workers int) func(int) {
+	m, inFlight, order := beside(b, workers, 0), make([]dispatcher.Work, workers), rand.New(rand.NewPCG(1, 0)).Perm(workers)
+	return func(ops int) {
+		for ops > 0 {
+			for _, i := range order[:min(ops, workers)] {
+				inFlight[i].End()
+				inFlight[i] = m.Begin("node_update")
+			}
+			ops -= workers
+		}
+	}
 }
 
 // bareRecord is one Record, with no clock, into a histogram like the Monitor's.
@@ -129,6 +144,7 @@ func BenchmarkEvent(b *testing.B) {
 	ours := map[string]func(int){
 		"resolved": resolved(m), "resolved+histogram": resolved(timed),
 		"name": byName(m), "name+1": byName(beside(b, 2, 1)), "name+1000": byName(beside(b, 1001, 1000)), "name+surplus": byName(beside(b, 1, 1)),
+		"name+999-in-turn": inTurn(b, 1000),
 		"failure": func(ops int) {
 			for range ops {
 				failing.Begin().EndWithError(failure)

@@ -13,8 +13,8 @@ import (
 // claims is process-wide because a MeterProvider cannot be asked what it reports.
 var claims = struct {
 	sync.Mutex
-	by map[subject][]*Claim // oldest first
-}{by: map[subject][]*Claim{}}
+	by map[subject][]func() *Claim // oldest first; see weakly
+}{by: map[subject][]func() *Claim{}}
 
 type subject struct{ scope, name string }
 
@@ -41,7 +41,7 @@ func NewClaim(provider metric.MeterProvider, scope, name string, clash error) *C
 	c := &Claim{subject: subject{scope, name}, clash: clash}
 	c.to.Store(&destination{provider, provider.Meter(scope)})
 	claims.Lock()
-	claims.by[c.subject] = append(claims.by[c.subject], c)
+	claims.by[c.subject] = append(claims.by[c.subject], weakly(c))
 	claims.Unlock()
 	c.Check()
 	return c
@@ -49,10 +49,8 @@ func NewClaim(provider metric.MeterProvider, scope, name string, clash error) *C
 
 // Check looks for a clash again. Call it in each collection: setting the global provider can bring one about.
 func (c *Claim) Check() {
-	claims.Lock()
-	all := claims.by[c.subject]
-	earlier := slices.Clone(all[:max(0, slices.Index(all, c))])
-	claims.Unlock()
+	all := c.list(nil)
+	earlier := all[:max(0, slices.Index(all, c))]
 	mine := c.destination()
 	for _, other := range earlier {
 		theirs := other.destination()
@@ -63,13 +61,24 @@ func (c *Claim) Check() {
 }
 
 // Release ends the claim.
-func (c *Claim) Release() {
+func (c *Claim) Release() { c.list(c) }
+
+// list returns the claims to a subject, after dropping one that has ended and any that have been collected.
+func (s subject) list(ended *Claim) (live []*Claim) {
 	claims.Lock()
 	defer claims.Unlock()
-	claims.by[c.subject] = slices.DeleteFunc(claims.by[c.subject], func(other *Claim) bool { return other == c })
-	if len(claims.by[c.subject]) == 0 {
-		delete(claims.by, c.subject)
+	claims.by[s] = slices.DeleteFunc(claims.by[s], func(get func() *Claim) bool {
+		c := get()
+		if c == nil || c == ended {
+			return true
+		}
+		live = append(live, c)
+		return false
+	})
+	if len(live) == 0 {
+		delete(claims.by, s)
 	}
+	return live
 }
 
 // destination follows OpenTelemetry's stand-in for a global provider to the one that has since been set.
