@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strings"
 	"sync/atomic"
 
@@ -16,6 +17,7 @@ import (
 // does nothing.
 type EventType struct {
 	monitor *Monitor
+	key     nameKey
 	name    string
 	index   int // in eventTypes.all
 	observe []metric.ObserveOption
@@ -43,33 +45,44 @@ func (ts *eventTypes) init(room int) {
 	ts.room.Store(int64(room))
 }
 
-// hash takes eight bytes at a time, which saves Begin a tenth of its cost over maphash. It has
-// no seed: there are too few types for chosen names to do harm.
-func hash(name string) uint64 {
-	h := uint64(len(name))
-	if len(name) < 8 {
-		for i := range len(name) {
-			h = h<<8 | uint64(name[i])
-		}
-		return h * golden
-	}
-	for i := 0; i < len(name)-8; i += 8 {
-		h = (h>>32 ^ h ^ binary.LittleEndian.Uint64([]byte(name[i:i+8]))) * golden
-	}
-	return (h>>32 ^ h ^ binary.LittleEndian.Uint64([]byte(name[len(name)-8:]))) * golden
+// nameKey is all of a name of up to 24 bytes, and a digest of a longer one. Hashing and comparing
+// it saves Begin over a tenth of its cost with maphash. There are too few types for chosen names to do harm.
+type nameKey struct {
+	head, middle, tail uint64
+	length             int
 }
 
-// find returns the cell that has a name, or else the empty one where it would go.
-func (table typeTable) find(hash uint64, name string) (*EventType, *atomic.Pointer[EventType]) {
-	for i := hash >> 32 * uint64(len(table)) >> 32; ; i++ {
+// find returns a name's type, or else the empty cell where it would go.
+func (table typeTable) find(name string) (*EventType, *atomic.Pointer[EventType], nameKey) {
+	n := len(name)
+	key := nameKey{length: n}
+	switch {
+	case n >= 8:
+		key.head, key.middle, key.tail = wordAt(name, 0), wordAt(name, (n-8)>>1), wordAt(name, n-8)
+		for i := 8; n > 24 && i < n-8; i += 8 {
+			key.middle = bits.RotateLeft64(key.middle, 21)*golden ^ wordAt(name, i)
+		}
+	case n >= 4:
+		key.head, key.tail = uint64(binary.LittleEndian.Uint32([]byte(name))), uint64(binary.LittleEndian.Uint32([]byte(name[n-4:])))
+	default:
+		for i := range n {
+			key.head = key.head<<8 | uint64(name[i])
+		}
+	}
+	hi, lo := bits.Mul64(key.head+bits.RotateLeft64(key.middle, 21)+bits.RotateLeft64(key.tail, 42), golden)
+	for i := hi ^ lo>>32; ; i++ {
 		cell := &table[i&uint64(len(table)-1)]
-		if t := cell.Load(); t == nil || t.name == name {
-			return t, cell
+		t := cell.Load()
+		if t == nil || t.key.head == key.head && t.key.middle == key.middle && t.key.tail == key.tail && t.key.length == n && (n <= 24 || t.name == name) {
+			return t, cell, key
 		}
 	}
 }
+
+func wordAt(s string, i int) uint64 { return binary.LittleEndian.Uint64([]byte(s[i : i+8])) }
 
 func (ts *eventTypes) add(t *EventType) {
+	_, _, t.key = ts.byName.Load().find(t.name)
 	ts.all = append(ts.all, t)
 	table, missing := ts.byName.Load(), ts.all[t.index:]
 	if 4*len(ts.all) > len(*table) {
@@ -77,7 +90,7 @@ func (ts *eventTypes) add(t *EventType) {
 		table, missing = &grown, ts.all
 	}
 	for _, t := range missing {
-		_, cell := table.find(hash(t.name), t.name)
+		_, cell, _ := table.find(t.name)
 		cell.Store(t)
 	}
 	ts.byName.Store(table)
@@ -97,7 +110,7 @@ func (m *Monitor) EventType(name string) *EventType {
 	}
 	// Room is read first: once there is none, the table has all the names that it ever will.
 	room := m.types.room.Load()
-	if t, _ := m.types.byName.Load().find(hash(name), name); t != nil {
+	if t, _, _ := m.types.byName.Load().find(name); t != nil {
 		return t
 	}
 	if name != semconv.EventTypeOverflow && (room == 0 || !series.Labels(name)) {
@@ -111,7 +124,7 @@ func (m *Monitor) EventType(name string) *EventType {
 func (m *Monitor) addEventType(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if t, _ := m.types.byName.Load().find(hash(name), name); t != nil || m.types.room.Load() == 0 && name != semconv.EventTypeOverflow {
+	if t, _, _ := m.types.byName.Load().find(name); t != nil || m.types.room.Load() == 0 && name != semconv.EventTypeOverflow {
 		return
 	}
 	own := strings.Clone(name) // name may be part of a large buffer

@@ -23,16 +23,16 @@ import (
 // and no counter steps back.
 type lane struct {
 	word atomic.Uint64
-	next atomic.Pointer[lane] // in the pool
 
-	// The rest belongs to whoever made the word taken or closed.
+	// These belong to whoever made the word taken or closed.
 	ticket    uint64
 	eventType *EventType
 	start     time.Duration
 	busy      time.Duration // of the events settled since it was opened
 	tallies   []tally       // of all those ever settled, by the type's index
 
-	_ [56]byte // keeps neighbours out of each other's cache lines
+	next atomic.Pointer[lane] // in the pool
+	_    [56]byte             // keeps neighbours out of each other's cache lines
 }
 
 const (

@@ -330,6 +330,20 @@ func TestEveryTypeKeepsItsOwnCount(t *testing.T) {
 	expect(t, reader, "events d ", want)
 }
 
+func TestNamesThatDifferInAnyOneByteAreTwoTypes(t *testing.T) {
+	m, _ := newMonitor(t, dispatcher.WithMaxEventTypes(10_000))
+	names := map[*dispatcher.EventType]string{}
+	for length := 1; length <= 50; length++ {
+		for at := range length + 1 {
+			name := (strings.Repeat("\x00", at) + "x" + strings.Repeat("\x00", length))[:length]
+			if other, seen := names[m.EventType(name)]; seen {
+				t.Errorf("%q is taken for %q", name, other)
+			}
+			names[m.EventType(name)] = name
+		}
+	}
+}
+
 func TestEmitsWhatSemconvDeclares(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, reader := newMonitor(t, dispatcher.WithDurationHistogram(), dispatcher.WithQueueSize(func() int { return 1 }))

@@ -19,7 +19,7 @@ import (
 // nothing, or the held events fill the pool, and each adds its own duration.
 type pool struct {
 	epoch time.Time
-	// recent is the lane that a goroutine last used, by a hash of its stack's address. It is only a guess.
+	// recent is the lane that a goroutine last used, by a hash of its [stackPlace]. It is only a guess.
 	recent [1 << recentBits]atomic.Pointer[lane]
 	first  *lane // never changes
 
@@ -53,14 +53,24 @@ func (p *pool) init(workers int, sized bool) {
 	}
 }
 
-// recentLane needs no lock. Go gives a goroutine no name, but its stack seldom moves, and is 2 KiB or more from any other.
-func (p *pool) recentLane() *atomic.Pointer[lane] {
+// stackPlace stands for the goroutine. Go gives one no name, but its stack seldom moves, and is 2 KiB or more from any other.
+func stackPlace() uint64 {
 	var onStack byte
-	return &p.recent[uint64(uintptr(unsafe.Pointer(&onStack))>>11)*golden>>(64-recentBits)]
+	return uint64(uintptr(unsafe.Pointer(&onStack)) >> 11)
+}
+
+// recentLane needs no lock.
+func (p *pool) recentLane(place uint64) *atomic.Pointer[lane] {
+	return &p.recent[place*golden>>(64-recentBits)]
 }
 
 // idleLane needs no lock. It returns an open lane that was idle just now, or nil.
-func (p *pool) idleLane(after *lane) *lane {
+func (p *pool) idleLane(place uint64, after *lane) *lane {
+	for _, near := range [...]uint64{place - 1, place + 1} { // End may have run on the other side of a boundary
+		if l := p.recentLane(near).Load(); l.word.Load()&stateMask == idle {
+			return l
+		}
+	}
 	l, wrapped := after.next.Load(), false
 	for range maxProbes {
 		if l == nil || l.word.Load()&stateMask == closed { // past the open ones

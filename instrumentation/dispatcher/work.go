@@ -3,6 +3,8 @@ package dispatcher
 import (
 	"context"
 	"time"
+
+	"github.com/otel-headroom/headroom/semconv"
 )
 
 // Work is one event being handled. The zero Work does nothing.
@@ -17,7 +19,19 @@ type Work struct {
 //
 // Work that is never ended looks stuck for good. If a handler can panic and the
 // loop live on, defer End.
-func (m *Monitor) Begin(eventType string) Work { return m.EventType(eventType).Begin() }
+func (m *Monitor) Begin(eventType string) Work {
+	if m.inert() {
+		return Work{}
+	}
+	if eventType == "" {
+		eventType = semconv.EventTypeDefault
+	}
+	t, _, _ := m.types.byName.Load().find(eventType)
+	if t == nil {
+		t = m.EventType(eventType)
+	}
+	return t.Begin()
+}
 
 // Begin is [Monitor.Begin] without the lookup by name.
 func (t *EventType) Begin() Work {
@@ -26,7 +40,8 @@ func (t *EventType) Begin() Work {
 	}
 	m := t.monitor
 	p := &m.pool
-	recent := p.recentLane()
+	place := stackPlace()
+	recent := p.recentLane(place)
 	for l := recent.Load(); ; recent.Store(l) {
 		if word := l.word.Load(); word&stateMask == idle {
 			if now := time.Since(p.epoch); l.take(word) {
@@ -35,7 +50,7 @@ func (t *EventType) Begin() Work {
 				return l.begin(word, t, now)
 			}
 		}
-		if l = p.idleLane(l); l == nil {
+		if l = p.idleLane(place, l); l == nil {
 			break
 		}
 	}
@@ -66,7 +81,7 @@ func (w Work) end() bool {
 	took := time.Since(m.pool.epoch) - w.start
 	if w.lane.end(w.ticket, took) {
 		// However many lanes are busy, this goroutine's next event finds the one that is not.
-		if recent := m.pool.recentLane(); recent.Load() != w.lane {
+		if recent := m.pool.recentLane(stackPlace()); recent.Load() != w.lane {
 			recent.Store(w.lane)
 		}
 	} else {

@@ -144,7 +144,7 @@ func BenchmarkEvent(b *testing.B) {
 	ours := map[string]func(int){
 		"resolved": resolved(m), "resolved+histogram": resolved(timed),
 		"name": byName(m), "name+1": byName(beside(b, 2, 1)), "name+1000": byName(beside(b, 1001, 1000)), "name+surplus": byName(beside(b, 1, 1)),
-		"name+999-in-turn": inTurn(b, 1000),
+		"name+63-in-turn": inTurn(b, 64), "name+999-in-turn": inTurn(b, 1000),
 		"failure": func(ops int) {
 			for range ops {
 				failing.Begin().EndWithError(failure)
