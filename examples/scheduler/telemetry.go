@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"time"
 
-	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
@@ -21,7 +21,7 @@ func newMeterProvider(ctx context.Context) (*sdkmetric.MeterProvider, error) {
 		return nil, err
 	}
 	res, err := resource.New(ctx, resource.WithAttributes(
-		attribute.String("service.name", "example-scheduler"), attribute.String("service.instance.id", uuid.NewString()),
+		attribute.String("service.name", "example-scheduler"), attribute.String("service.instance.id", rand.Text()[:8]),
 	), resource.WithFromEnv())
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func (ts *eventTypes) init(room int) {
 }
 
 // nameKey is all of a name of up to 24 bytes, and a digest of a longer one. Hashing and comparing
-// it saves Begin over a tenth of its cost with maphash. There are too few types for chosen names to do harm.
+// it saves Begin about a tenth of its cost with maphash. There are too few types for chosen names to do harm.
 type nameKey struct {
 	head, middle, tail uint64
 	length             int

@@ -72,7 +72,7 @@ func TestGateway(t *testing.T) {
 
 	b.await(example+".resources td:last-child", "#\n# GiB\n64\n512 GiB\n8")
 	b.await(example+`[data-partition="gpu"] .queues tbody th`, "root\nprod\netl\nserving\nresearch")
-	b.await(example+".dispatchers tbody tr", "scheduler | #% | #% | #% | # | # | #*")
+	b.await(example+".dispatchers tbody tr", "scheduler | workers busy: # of 1 | #% | #% | #% | # | # | #*")
 	b.await(hadoop+`[data-partition="gpu"] .resources td:nth-last-child(-n+2):not(:empty)`, "1 8.3%\n12\n5 GiB 42%\n12 GiB\n2 50%\n4")
 	b.await(hadoop+`[data-partition="gpu"] [data-queue^="root.a."]`, ""+
 		"a1 | 200% | 50% | 1 vCore 5 GiB 2 GPU | 0\n"+
