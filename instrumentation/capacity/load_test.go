@@ -88,13 +88,18 @@ func TestAFlawedQuotaCostsOnlyWhatDependsOnIt(t *testing.T) {
 }
 
 func TestTheWeightOfAQueueThatIsLeftOutGoesToNoSibling(t *testing.T) {
+	var leftOut []capacity.Queue
 	for _, path := range []string{"root.jo.smith", "jo", "", "root..jo"} {
+		leftOut = append(leftOut, capacity.Queue{Path: path, Guarantee: capacity.Weight(1)},
+			capacity.Queue{Path: path, Partitions: map[string]capacity.Quota{"": {Guarantee: capacity.Weight(1)}}})
+	}
+	for _, q := range leftOut {
 		tracker, reader := newTracker(t)
 		err := tracker.ReplaceValid(capacity.State{
-			Queues: []capacity.Queue{{Path: path, Guarantee: capacity.Weight(1)}, {Path: "root.al", Guarantee: capacity.Weight(1)}, {Path: "root.b", Guarantee: capacity.Percent(10)}},
+			Queues: []capacity.Queue{q, {Path: "root.al", Guarantee: capacity.Weight(1)}, {Path: "root.b", Guarantee: capacity.Percent(10)}},
 			Nodes:  []capacity.Node{{ID: "n1", Capacity: cpus(100)}},
 		})
-		wantNamed(t, err, fmt.Sprintf("queue %q", path))
+		wantNamed(t, err, fmt.Sprintf("queue %q", q.Path))
 		expect(t, reader, "queue.guaranteed default root.", values{"b cpu": 10})
 	}
 }

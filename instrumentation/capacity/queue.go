@@ -180,7 +180,7 @@ func (t *tree) prune(queues []*queue) {
 // add files a queue under its path. One with a good path is filed even if its
 // quotas are bad, so that its children are not blamed too. It returns nil for a repeat.
 func (t *tree) add(d Queue) (*queue, error) {
-	q := &queue{path: d.Path, fallback: Quota{Guarantee: d.Guarantee, Limit: d.Limit}, overrides: maps.Clone(d.Partitions)}
+	q, quotasErr := newQueue(d)
 	switch {
 	case d.Path == "":
 		return q, errNoPath
@@ -193,7 +193,16 @@ func (t *tree) add(d Queue) (*queue, error) {
 	case t.queues[d.Path] != nil:
 		return nil, errTwice
 	}
-	t.queues[q.path], q.overrides = q, map[string]Quota{}
+	t.queues[q.path] = q
+	for name := range q.overrides {
+		t.partitions[name] = true
+	}
+	return q, quotasErr
+}
+
+// newQueue returns a queue even if its quotas are bad.
+func newQueue(d Queue) (*queue, error) {
+	q := &queue{path: d.Path, fallback: Quota{Guarantee: d.Guarantee, Limit: d.Limit}, overrides: map[string]Quota{}}
 	errs := []error{q.fallback.validate()}
 	for _, given := range slices.Sorted(maps.Keys(d.Partitions)) {
 		name, err := partitionName(given)
@@ -202,7 +211,7 @@ func (t *tree) add(d Queue) (*queue, error) {
 		}
 		errs = append(errs, err, aboutID(d.Partitions[given].validate(), "partition", name))
 		if err == nil {
-			q.overrides[name], t.partitions[name] = d.Partitions[given], true
+			q.overrides[name] = d.Partitions[given]
 		}
 	}
 	return q, errors.Join(errs...)
