@@ -11,7 +11,7 @@ import (
 // All is decided by the word: a count, then a state in the last two bits. The
 // count only grows, so a value that was seen once is never there again.
 //
-//	closed ──open──► taken ──begin──► running ──end──► idle ──take──► taken
+//	closed, taken ──begin──► running ──end──► idle ──take──► taken
 //	running, idle ──close──► closed
 //
 // The word of a running event is its ticket, which ends it once. Ending adds
