@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/cluster/report"
 	"github.com/otel-headroom/headroom/internal/common/setting"
 	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
@@ -37,6 +38,8 @@ type Config struct {
 	Kerberos configoptional.Optional[KerberosConfig] `mapstructure:"kerberos"`
 	// MaxReplyMiB is the size past which a reply is refused.
 	MaxReplyMiB int `mapstructure:"max_reply_mib"`
+	// MaxSeries is the most series in one scrape. Queues give way first.
+	MaxSeries int `mapstructure:"max_series"`
 
 	_ struct{} // forbids unkeyed literals
 }
@@ -66,6 +69,7 @@ func (c *Config) Validate() error {
 	_, err := c.endpoints()
 	errs := []error{
 		err, setting.HasUnit("collection_interval", c.ControllerConfig.CollectionInterval), setting.HasUnit("timeout", c.ControllerConfig.Timeout),
+		report.ValidateMaxSeries(c.MaxSeries),
 	}
 	refuse := func(wrong bool, message string) {
 		if wrong {

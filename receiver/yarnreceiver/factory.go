@@ -12,6 +12,7 @@ import (
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/cluster/report"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 
@@ -27,6 +28,7 @@ func createDefaultConfig() component.Config {
 		MetricsBuilderConfig: metadata.NewDefaultMetricsBuilderConfig(),
 		Kerberos:             configoptional.Default(KerberosConfig{ConfigFile: "/etc/krb5.conf", ServicePrincipal: "HTTP/_HOST"}),
 		MaxReplyMiB:          256,
+		MaxSeries:            report.DefaultMaxSeries,
 	}
 	cfg.ControllerConfig.CollectionInterval = 30 * time.Second
 	cfg.ControllerConfig.Timeout = 10 * time.Second
@@ -37,27 +39,5 @@ func createDefaultConfig() component.Config {
 func createMetrics(_ context.Context, set receiver.Settings, config component.Config, next consumer.Metrics) (receiver.Metrics, error) {
 	cfg := config.(*Config)
 	c := newClusterScraper(cfg, set)
-	s, err := scraper.NewMetrics(c.scrape, scraper.WithStart(c.start), scraper.WithShutdown(c.shutdown))
-	if err != nil {
-		return nil, err
-	}
-	// The client keeps the time-out. The controller's would also cancel the export of what came in time.
-	schedule := cfg.ControllerConfig
-	schedule.Timeout = 0
-	controller, err := scraperhelper.NewMetricsController(&schedule, set, next, scraperhelper.AddMetricsScraper(metadata.Type, s))
-	if err != nil {
-		return nil, err
-	}
-	return interruptible{controller, c.interrupt}, nil
-}
-
-// interruptible ends a scrape in progress at shutdown, where the controller would wait for it.
-type interruptible struct {
-	receiver.Metrics
-	interrupt func()
-}
-
-func (r interruptible) Shutdown(ctx context.Context) error {
-	r.interrupt()
-	return r.Metrics.Shutdown(ctx)
+	return report.NewReceiver(set, cfg.ControllerConfig, next, c.scrape, scraper.WithStart(c.start), scraper.WithShutdown(c.shutdown))
 }

@@ -12,6 +12,10 @@ resource_attributes:
     description: The `cluster` setting, or else the endpoints' addresses.
     type: string
     enabled: true
+  headroom.scheduler.name:
+    description: The kind of scheduler, which is yarn.
+    type: string
+    enabled: true
 
 attributes:
   headroom.dispatcher.name:
@@ -67,6 +71,13 @@ metrics:
     unit: "{resource}"
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
     attributes: [headroom.partition, headroom.resource.type]
+  headroom.cluster.largest_free:
+    enabled: true
+    stability: alpha
+    description: The most that is free on any one running node.
+    unit: "{resource}"
+    gauge: {value_type: double}
+    attributes: [headroom.partition, headroom.resource.type]
   headroom.cluster.nodes:
     enabled: true
     stability: alpha
@@ -74,6 +85,13 @@ metrics:
     unit: "{node}"
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
     attributes: [headroom.partition, headroom.node.state]
+  headroom.cluster.unavailable:
+    enabled: true
+    stability: alpha
+    description: The size of the nodes that the scheduler has dropped.
+    unit: "{resource}"
+    sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
+    attributes: [headroom.partition, headroom.resource.type]
   headroom.cluster.used:
     enabled: true
     stability: alpha

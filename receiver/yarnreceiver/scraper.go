@@ -3,46 +3,38 @@ package yarnreceiver
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver"
-	"go.opentelemetry.io/collector/scraper/scrapererror"
 	"go.uber.org/zap"
 
+	"github.com/otel-headroom/headroom/internal/cluster/report"
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/receiver/yarnreceiver/internal/metadata"
 )
 
+//go:embed metadata.yaml
+var metadataYAML []byte
+
 type clusterScraper struct {
-	cfg       *Config
-	telemetry component.TelemetrySettings
-	builder   *metadata.MetricsBuilder
+	cfg *Config
+	set receiver.Settings
 
-	running   context.Context
-	interrupt context.CancelFunc
-
-	cluster string
-	client  *yarn.Client
-	spnego  *yarn.SPNEGO
-
-	incarnation incarnation
-	logged      health.Once
+	cluster  string
+	client   *yarn.Client
+	spnego   *yarn.SPNEGO
+	reporter *report.Reporter
+	logged   health.Once
 }
 
 func newClusterScraper(cfg *Config, set receiver.Settings) *clusterScraper {
-	s := &clusterScraper{
-		cfg:       cfg,
-		telemetry: set.TelemetrySettings,
-		builder:   metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set),
-	}
-	s.running, s.interrupt = context.WithCancel(context.Background())
-	return s
+	return &clusterScraper{cfg: cfg, set: set}
 }
 
 func (s *clusterScraper) start(ctx context.Context, host component.Host) error {
@@ -50,7 +42,13 @@ func (s *clusterScraper) start(ctx context.Context, host component.Host) error {
 	if err != nil {
 		return err
 	}
-	httpClient, err := s.cfg.ClientConfig.ToClient(ctx, host.GetExtensions(), s.telemetry)
+	s.reporter, err = report.New(s.set, report.Options[metadata.MetricsBuilderConfig]{
+		Scheduler: metadata.Type.String(), Scope: metadata.ScopeName, Metadata: metadataYAML, Switches: s.cfg.MetricsBuilderConfig, MaxSeries: s.cfg.MaxSeries,
+	})
+	if err != nil {
+		return err
+	}
+	httpClient, err := s.cfg.ClientConfig.ToClient(ctx, host.GetExtensions(), s.set.TelemetrySettings)
 	if err != nil {
 		return err
 	}
@@ -79,51 +77,30 @@ func (s *clusterScraper) shutdown(ctx context.Context) error {
 }
 
 func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.running, cancel)()
-
 	reading, errs := s.client.Read(ctx)
-	if s.running.Err() != nil {
-		return pmetric.NewMetrics(), nil // shutting down is no failure
-	}
-
-	now := time.Now()
-	at := pcommon.NewTimestampFromTime(now)
-	start := at
-	if reading != nil {
-		record(s.builder, at, reading)
-		start = pcommon.NewTimestampFromTime(s.incarnation.startOf(reading, now))
-	}
-	status := statusOf(reading, errs)
-	s.builder.RecordHeadroomSourceStatusDataPoint(at, 1, status.Source, metadata.MapAttributeHeadroomSourceState[string(status.State)], status.Remedy)
-	resource := s.builder.NewResourceBuilder()
-	resource.SetHeadroomClusterName(s.cluster)
-	metrics := s.builder.Emit(metadata.WithResource(resource.Emit()), metadata.WithStartTimeOverride(start))
-	if len(errs) > 0 {
-		return metrics, scrapererror.NewPartialScrapeError(errors.Join(errs...), len(errs))
-	}
-	s.explainGaps(reading)
-	return metrics, nil
-}
-
-func statusOf(r *yarn.Reading, errs []error) health.Status {
 	remedy := "the collector's log names the ResourceManager's replies that failed"
-	if r == nil {
-		remedy = "no active ResourceManager answers; the collector's log gives each endpoint's reply"
+	if reading == nil {
+		reading, remedy = &yarn.Reading{}, "no active ResourceManager answers; the collector's log gives each endpoint's reply"
+	} else if len(errs) == 0 {
+		s.explainGaps(reading)
 	}
-	return health.Of(metadata.Type.String(), errors.Join(errs...), remedy)
+	reading.Name, reading.Source = s.cluster, health.Of(metadata.Type.String(), errors.Join(errs...), remedy)
+	return s.reporter.Report(&reading.Picture, time.Now())
 }
 
 // explainGaps logs, once each, why a reading without errors lacks some metrics.
 func (s *clusterScraper) explainGaps(r *yarn.Reading) {
 	explain := func(gap bool, message string, fields ...zap.Field) {
 		if gap && s.logged.First(message) {
-			s.telemetry.Logger.Info(message, fields...)
+			s.set.Logger.Info(message, fields...)
 		}
+	}
+	var busy, backlog bool
+	for _, d := range r.Dispatchers {
+		busy, backlog = busy || d.CPU.Known(), backlog || d.Backlog.Known()
 	}
 	explain(r.UnsupportedScheduler != "", "No queue metrics: they need the Capacity or the Fair Scheduler.",
 		zap.String("scheduler", r.UnsupportedScheduler))
-	explain(!r.Busy.Known(), "No scheduler busy metrics: they need Hadoop 3.3.1 or later, with yarn.dispatcher.cpu-monitor.samples-per-min above 0.")
-	explain(len(r.Backlog) == 0, "No event queue sizes, and few or no event types: they need Hadoop 3.4 or later.")
+	explain(!busy, "No scheduler busy metrics: they need Hadoop 3.3.1 or later, with yarn.dispatcher.cpu-monitor.samples-per-min above 0.")
+	explain(!backlog, "No event queue sizes, and few or no event types: they need Hadoop 3.4 or later.")
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
+	picture "github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/platform/yarn"
 	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/semconv"
@@ -201,7 +202,7 @@ func (t *tracker) tally(theirs, ours readertest.Values) {
 }
 
 // series keys a queue's values as readertest does.
-func series(q yarn.Queue) map[string]float64 {
+func series(q picture.Queue) map[string]float64 {
 	values := map[string]float64{}
 	at := " " + q.Partition + " " + q.Path
 	for name, amounts := range map[string]yarn.Resources{

@@ -1,6 +1,11 @@
 // Package health holds the state of a source, and what has been logged about it.
 package health
 
+import (
+	"slices"
+	"strings"
+)
+
 // State is a value of headroom.source.state.
 type State string
 
@@ -27,4 +32,9 @@ func Of(source string, err error, remedy string) Status {
 		return Status{source, Failing, remedy, err}
 	}
 	return Status{Source: source, State: OK}
+}
+
+// JoinRemedies makes one remedy of several, of which any may be empty or repeat the one before.
+func JoinRemedies(remedies ...string) string {
+	return strings.Join(slices.Compact(slices.DeleteFunc(slices.Clone(remedies), func(r string) bool { return r == "" })), "; ")
 }

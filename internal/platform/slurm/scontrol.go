@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/fetch"
 )
 
 // controller asks about one job at a time. That costs the controller one record,
@@ -98,7 +100,7 @@ func (c *controller) answer(ctx context.Context, s *platform.Subject, id, reply 
 	switch {
 	case err == nil:
 		j.addDetails(details, node)
-	case errors.Is(err, errDenied):
+	case errors.Is(err, ErrDenied):
 		c.deniedAt = time.Now()
 		c.host.Explain("Some Slurm jobs' GPUs, and their parts on this node, are unknown", err, "with PrivateData=nodes, make the collector's user a Slurm operator")
 	case !errors.Is(err, errUnknownJob):
@@ -139,4 +141,17 @@ func (c *controller) showJob(ctx context.Context, id string) (exact, reply strin
 	}
 	reply, err = c.run(ctx, "show", "job", id)
 	return id, reply, err
+}
+
+// run returns what scontrol prints.
+func (c *controller) run(ctx context.Context, words ...string) (string, error) {
+	var reply strings.Builder
+	err := Command{Args: slices.Concat(c.scontrol, []string{"--all"}, words), Limit: fetch.MaxReply}.Run(ctx, func(r io.Reader) error {
+		_, err := io.Copy(&reply, r)
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("run %s %s: %w", c.scontrol[0], strings.Join(words, " "), err)
+	}
+	return reply.String(), nil
 }

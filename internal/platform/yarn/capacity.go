@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/semconv"
 )
@@ -107,7 +108,7 @@ func (s *standing) complete(other standing) {
 
 // capacityQueues lists every queue in every partition that it has an entry for.
 // The nodes' partitions, which may be nil, stand in for effective resources.
-func capacityQueues(root *queue, nodes map[string]*Partition) []Queue {
+func capacityQueues(root *queue, nodes map[string]*cluster.Partition) []cluster.Queue {
 	root.flat.complete(standing{absoluteUsedShare: root.flat.usedShare, absoluteShare: measure.Some(1.0), absoluteMaxShare: measure.Some(1.0)})
 	root.walk(func(q *queue) {
 		if len(q.partitions) == 0 || q.partitions[semconv.DefaultPartition] != nil {
@@ -121,10 +122,10 @@ func capacityQueues(root *queue, nodes map[string]*Partition) []Queue {
 		}
 	})
 
-	var queues []Queue
+	var queues []cluster.Queue
 	root.walk(func(q *queue) {
 		for name, s := range q.partitions {
-			queues = append(queues, Queue{
+			queues = append(queues, cluster.Queue{
 				Path: q.name, Partition: name,
 				Guaranteed: s.guaranteed, Limit: s.limit,
 				Allocated: s.used.beyond(s.reserved), Reserved: s.reserved, Pending: s.pending,
@@ -135,12 +136,12 @@ func capacityQueues(root *queue, nodes map[string]*Partition) []Queue {
 	return queues
 }
 
-func (s *standing) completeAmounts(listsUsage bool, nodes *Partition) {
+func (s *standing) completeAmounts(listsUsage bool, nodes *cluster.Partition) {
 	if share, ok := s.absoluteShare.Get(); ok && s.guaranteed == nil && nodes != nil {
-		s.guaranteed = nodes.Capacity.portion(share)
+		s.guaranteed = Resources(nodes.Capacity).portion(share)
 	}
 	if share, ok := s.absoluteMaxShare.Get(); ok && s.limit == nil && nodes != nil {
-		s.limit = nodes.Capacity.portion(share)
+		s.limit = Resources(nodes.Capacity).portion(share)
 	}
 	// A partition enters the list of usage when the queue first asks for something there.
 	if listsUsage && s.used == nil && s.reserved == nil && s.pending == nil {
@@ -183,10 +184,10 @@ func (s *standing) unclamped(root *standing) measure.Opt[float64] {
 }
 
 // rootPartitions gives each partition's size as the root queue has it.
-func rootPartitions(root *queue) map[string]*Partition {
-	partitions := map[string]*Partition{}
+func rootPartitions(root *queue) map[string]*cluster.Partition {
+	partitions := map[string]*cluster.Partition{}
 	for name, s := range root.partitions {
-		partitions[name] = &Partition{Capacity: s.limit, Allocated: s.used.beyond(s.reserved)}
+		partitions[name] = &cluster.Partition{Capacity: s.limit, Allocated: s.used.beyond(s.reserved)}
 	}
 	return partitions
 }

@@ -2,11 +2,13 @@ package yarn
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/semconv"
 )
@@ -51,11 +53,12 @@ func (c *Client) Read(ctx context.Context) (*Reading, []error) {
 		return nil, []error{err}
 	}
 
-	r := &Reading{ActiveSince: active.since}
+	r := &Reading{Picture: cluster.Picture{Since: active.since}}
 	var (
 		sched             scheduler
 		pending           map[string]Resources
 		restLoad, jmxLoad load
+		events            map[event]cluster.Handled
 	)
 	errs := together(
 		func() (err error) {
@@ -80,13 +83,12 @@ func (c *Client) Read(ctx context.Context) (*Reading, []error) {
 			return err
 		},
 		func() (err error) {
-			r.Events, err = askJMX(ctx, c, active, eventBeans+"*", (*decoder).events)
+			events, err = askJMX(ctx, c, active, eventBeans+"*", (*decoder).events)
 			return err
 		},
 	)
-	r.setLoad(restLoad, jmxLoad)
+	r.setDispatchers(restLoad, jmxLoad, events)
 	r.setQueues(sched, pending)
-	r.dropUnknown()
 	return r, slices.DeleteFunc(append(errs, active.infoErr), func(err error) bool { return err == nil })
 }
 
@@ -120,9 +122,7 @@ func (r *Reading) setQueues(s scheduler, pending map[string]Resources) {
 		// A partition that has lost its last node has a capacity of zero.
 		for name, root := range s.root.partitions {
 			if r.Partitions[name] == nil {
-				r.Partitions[name] = emptyPartition()
-				r.Partitions[name].Capacity.add(root.limit.zeros())
-				r.Partitions[name].Allocated.add(root.limit.zeros())
+				r.Partitions[name] = emptyPartition(slices.Collect(maps.Keys(root.limit))...)
 			}
 		}
 		r.Queues = capacityQueues(s.root, r.Partitions)

@@ -56,12 +56,12 @@ func wantSound(t *testing.T, r *Reading) {
 		require.True(t, name != "" && utf8.ValidString(name), "%q", name)
 		for _, amount := range amounts {
 			for resource, v := range amount {
-				require.True(t, utf8.ValidString(resource) && v >= 0 && !math.IsInf(v, 0), "%s: %q is %v", name, resource, v)
+				require.True(t, utf8.ValidString(resource) && (math.IsNaN(v) || v >= 0) && !math.IsInf(v, 0), "%s: %q is %v", name, resource, v)
 			}
 		}
 	}
 	for name, p := range r.Partitions {
-		check(name, p.Capacity, p.Allocated, p.Used)
+		check(name, p.Capacity, p.Allocated, p.Used, p.Unavailable, p.LargestFree)
 	}
 	seen := map[[2]string]bool{}
 	for _, q := range r.Queues {
@@ -70,9 +70,11 @@ func wantSound(t *testing.T, r *Reading) {
 		require.False(t, seen[[2]string{q.Path, q.Partition}], "%s occurs twice in %s", q.Path, q.Partition)
 		seen[[2]string{q.Path, q.Partition}] = true
 	}
-	for event, handled := range r.Events {
-		check(event.Type, Resources{"count": float64(handled.Count.Or(0)), "time": handled.Time.Or(0).Seconds()})
+	for _, d := range r.Dispatchers {
+		for event, handled := range d.Events {
+			check(event, Resources{"count": float64(handled.Count.Or(0)), "time": handled.Time.Or(0).Seconds()})
+		}
+		require.InDelta(t, 0.5, float64(d.CPU.Or(0)), 0.5)
+		require.InDelta(t, 0.5, float64(d.CPUMax.Or(0)), 0.5)
 	}
-	require.InDelta(t, 0.5, float64(r.Busy.Or(0)), 0.5)
-	require.InDelta(t, 0.5, float64(r.BusyMax.Or(0)), 0.5)
 }

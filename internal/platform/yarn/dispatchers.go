@@ -2,11 +2,11 @@ package yarn
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
@@ -94,21 +94,30 @@ func (d *decoder) jmxLoad() (found load) {
 	return found
 }
 
-// setLoad takes the busy share from JMX, which is finer, and backlogs from REST, which is fresher.
-func (r *Reading) setLoad(rest, jmx load) {
+// setDispatchers takes the busy share from JMX, which is finer, and backlogs from REST, which is fresher.
+func (r *Reading) setDispatchers(rest, jmx load, events map[event]cluster.Handled) {
 	// With the monitor off, JMX shows zeros.
 	if rest.monitored.Or(jmx.busy.Or(0) > 0 || jmx.busyMax.Or(0) > 0) {
-		r.Busy, r.BusyMax = cmp.Or(jmx.busy, rest.busy), jmx.busyMax
+		d := r.Dispatcher(SchedulerDispatcher)
+		d.CPU, d.CPUMax = cmp.Or(jmx.busy, rest.busy), jmx.busyMax
 	}
-	r.Backlog = map[string]int64{}
-	maps.Copy(r.Backlog, jmx.backlog)
-	maps.Copy(r.Backlog, rest.backlog)
+	for _, l := range []load{jmx, rest} {
+		for dispatcher, n := range l.backlog {
+			r.Dispatcher(dispatcher).Backlog = measure.Some(n)
+		}
+	}
+	for e, handled := range events {
+		r.Dispatcher(e.dispatcher).Events[e.kind] = handled
+	}
 }
 
+// event is a kind of event that a dispatcher handles.
+type event struct{ dispatcher, kind string }
+
 // events reads the beans of event types: one bean for each Java enum.
-func (d *decoder) events() map[Event]Handled {
-	events := map[Event]Handled{}
-	ofBean := map[string]Handled{}
+func (d *decoder) events() map[event]cluster.Handled {
+	events := map[event]cluster.Handled{}
+	ofBean := map[string]cluster.Handled{}
 	d.eachBean(func(attribute []byte) {
 		name, isCount := strings.CutSuffix(string(attribute), "_event_count")
 		name, isTime := strings.CutSuffix(name, "_processing_time")
@@ -137,12 +146,12 @@ func (d *decoder) events() map[Event]Handled {
 
 // eventOf names a value of a Java enum. The main dispatcher handles several
 // enums whose values repeat, so its types are qualified: "RMApp.START".
-func eventOf(enum, value string) Event {
+func eventOf(enum, value string) event {
 	family := strings.TrimSuffix(enum[strings.LastIndexByte(enum, '.')+1:], "EventType")
 	if family == "Scheduler" {
-		return Event{SchedulerDispatcher, value}
+		return event{SchedulerDispatcher, value}
 	}
-	return Event{MainDispatcher, family + "." + value}
+	return event{MainDispatcher, family + "." + value}
 }
 
 // pendingByQueue reads the QueueMetrics beans, which give custom types without their units.

@@ -3,6 +3,7 @@ package yarn
 import (
 	"strings"
 
+	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/semconv"
 )
@@ -61,8 +62,8 @@ func hidesPending(root *queue) (hides bool) {
 }
 
 // fairQueues lists every queue. exact is JMX's pending amounts by queue, and may be nil.
-func fairQueues(root *queue, exact map[string]Resources) []Queue {
-	var queues []Queue
+func fairQueues(root *queue, exact map[string]Resources) []cluster.Queue {
+	var queues []cluster.Queue
 	root.setLimits(root.cluster)
 	root.walk(func(q *queue) {
 		if len(q.children) > 0 {
@@ -104,8 +105,8 @@ func (q *fairQueue) leafPending(exact Resources) Resources {
 	return pending
 }
 
-func (q *fairQueue) reading(path string) Queue {
-	r := Queue{
+func (q *fairQueue) reading(path string) cluster.Queue {
+	r := cluster.Queue{
 		Path: path, Partition: semconv.DefaultPartition,
 		Allocated: q.allocated, Reserved: q.reserved, Pending: q.pending,
 		// The steady share is of memory alone, unless the parent's policy is DRF.
@@ -117,7 +118,7 @@ func (q *fairQueue) reading(path string) Queue {
 	}
 	held := q.allocated.mapped(func(resource string, v float64) float64 { return v + q.reserved[resource] }).shareOf(q.cluster, q.dominant)
 	r.AbsoluteUsedCapacity = measure.Some(held)
-	if guaranteed := r.Guaranteed.shareOf(q.cluster, q.dominant); guaranteed > 0 {
+	if guaranteed := Resources(r.Guaranteed).shareOf(q.cluster, q.dominant); guaranteed > 0 {
 		r.UsedCapacity = measure.Some(held / guaranteed)
 	} else if held == 0 {
 		r.UsedCapacity = measure.Some(0.0)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
@@ -17,8 +18,8 @@ type node struct {
 
 // partitions sums the nodes of a /nodes reply. The totals in /metrics will not
 // do: they cover only the default partition, or merge all.
-func (d *decoder) partitions() map[string]*Partition {
-	partitions := map[string]*Partition{}
+func (d *decoder) partitions() map[string]*cluster.Partition {
+	partitions := map[string]*cluster.Partition{}
 	// With no nodes, some releases write null or an empty string.
 	if kind := d.in.PeekKind(); kind != '{' && kind != '[' && kind != 'n' {
 		if len(d.scalar()) > 0 {
@@ -33,40 +34,33 @@ func (d *decoder) partitions() map[string]*Partition {
 			partitions[name] = emptyPartition()
 			d.atMost(len(partitions), maxPartitions, "partitions")
 		}
-		partitions[name].add(n)
+		n.addTo(partitions[name])
 	})
 	return partitions
 }
 
-func emptyPartition() *Partition {
-	p := &Partition{
-		Capacity:  Resources{memory: 0, vcore: 0},
-		Allocated: Resources{memory: 0, vcore: 0},
-		Used:      Resources{},
-		Nodes:     map[string]int64{},
-	}
-	for state := range strings.SplitSeq(strings.ToLower(nodeStates), ",") {
-		p.Nodes[state] = 0
-	}
-	return p
+// emptyPartition has none of memory, vcores and any further resource types.
+func emptyPartition(types ...string) *cluster.Partition {
+	return cluster.NewPartition(append(types, memory, vcore), strings.Split(strings.ToLower(nodeStates), ","))
 }
 
-func (p *Partition) add(n node) {
-	state := strings.ToLower(n.state)
-	if _, ok := p.Nodes[state]; !ok {
-		state = "unknown"
+func (n node) addTo(p *cluster.Partition) {
+	c := cluster.Node{State: strings.ToLower(n.state), Total: n.total, Allocated: n.allocated, Used: n.measured}
+	if _, ok := p.Nodes[c.State]; !ok {
+		c.State = "unknown"
 	}
-	p.Nodes[state]++
-
 	switch {
 	case n.state == "": // it may count, or not
-		n.total, n.allocated, n.measured = n.total.filled(math.NaN()), n.total.filled(math.NaN()), nil
-	case state != "running" && state != "decommissioning": // the scheduler has dropped it, but it still reports its size
-		n.total, n.allocated, n.measured = n.total.zeros(), n.total.zeros(), nil
+		c.Total, c.Allocated, c.Used, c.Standing = n.total.filled(math.NaN()), n.total.filled(math.NaN()), nil, cluster.Closed
+		for resource := range n.total {
+			p.LargestFree[resource] = math.NaN()
+		}
+	case c.State == "decommissioning":
+		c.Standing = cluster.Shrunk
+	case c.State != "running": // the scheduler has dropped it, but it still reports its size
+		c.Allocated, c.Used, c.Standing = n.total.zeros(), nil, cluster.Closed
 	}
-	p.Capacity.add(n.total)
-	p.Allocated.add(n.allocated)
-	p.Used.add(n.measured)
+	p.Add(c)
 }
 
 func (d *decoder) node() node {

@@ -18,8 +18,8 @@ const (
 // Resources is an amount by Headroom's resource type: memory in bytes, all else
 // a count. A type that is left out is unknown.
 //
-// Until a [Reading] is finished, an amount that was given but unreadable is NaN,
-// which spreads to every sum, difference and share that it is a part of.
+// An amount that was given but unreadable is NaN, which spreads to every sum,
+// difference and share that it is a part of.
 type Resources map[string]float64
 
 // set stores v times scale. Replies repeat amounts, so an unknown one replaces nothing.
@@ -154,6 +154,9 @@ func (d *decoder) resources(signed bool) Resources {
 					}
 				}
 				if u, ok := unitOf(name, units); ok {
+					if known := d.units[name]; known == u {
+						u = known // so that all queues share one copy of the name
+					}
 					r.set(u.resource, value, u.scale)
 					d.units[name] = u
 					d.atMost(len(d.units), maxResourceTypes, "resource types")

@@ -47,6 +47,26 @@ func (ms *HeadroomClusterCapacityMetricConfig) Unmarshal(parser *confmap.Conf) e
 	return nil
 }
 
+// HeadroomClusterLargestFreeMetricConfig provides config for the headroom.cluster.largest_free metric.
+type HeadroomClusterLargestFreeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomClusterLargestFreeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomClusterNodesMetricConfig provides config for the headroom.cluster.nodes metric.
 type HeadroomClusterNodesMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -54,6 +74,26 @@ type HeadroomClusterNodesMetricConfig struct {
 }
 
 func (ms *HeadroomClusterNodesMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomClusterUnavailableMetricConfig provides config for the headroom.cluster.unavailable metric.
+type HeadroomClusterUnavailableMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomClusterUnavailableMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -351,7 +391,9 @@ func (ms *HeadroomSourceStatusMetricConfig) Unmarshal(parser *confmap.Conf) erro
 type MetricsConfig struct {
 	HeadroomClusterAllocated            HeadroomClusterAllocatedMetricConfig            `mapstructure:"headroom.cluster.allocated"`
 	HeadroomClusterCapacity             HeadroomClusterCapacityMetricConfig             `mapstructure:"headroom.cluster.capacity"`
+	HeadroomClusterLargestFree          HeadroomClusterLargestFreeMetricConfig          `mapstructure:"headroom.cluster.largest_free"`
 	HeadroomClusterNodes                HeadroomClusterNodesMetricConfig                `mapstructure:"headroom.cluster.nodes"`
+	HeadroomClusterUnavailable          HeadroomClusterUnavailableMetricConfig          `mapstructure:"headroom.cluster.unavailable"`
 	HeadroomClusterUsed                 HeadroomClusterUsedMetricConfig                 `mapstructure:"headroom.cluster.used"`
 	HeadroomDispatcherBusyTime          HeadroomDispatcherBusyTimeMetricConfig          `mapstructure:"headroom.dispatcher.busy.time"`
 	HeadroomDispatcherCPUUtilization    HeadroomDispatcherCPUUtilizationMetricConfig    `mapstructure:"headroom.dispatcher.cpu.utilization"`
@@ -376,7 +418,13 @@ func DefaultMetricsConfig() MetricsConfig {
 		HeadroomClusterCapacity: HeadroomClusterCapacityMetricConfig{
 			Enabled: true,
 		},
+		HeadroomClusterLargestFree: HeadroomClusterLargestFreeMetricConfig{
+			Enabled: true,
+		},
 		HeadroomClusterNodes: HeadroomClusterNodesMetricConfig{
+			Enabled: true,
+		},
+		HeadroomClusterUnavailable: HeadroomClusterUnavailableMetricConfig{
 			Enabled: true,
 		},
 		HeadroomClusterUsed: HeadroomClusterUsedMetricConfig{
@@ -452,12 +500,16 @@ func (rac *ResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
 
 // ResourceAttributesConfig provides config for yarn resource attributes.
 type ResourceAttributesConfig struct {
-	HeadroomClusterName ResourceAttributeConfig `mapstructure:"headroom.cluster.name"`
+	HeadroomClusterName   ResourceAttributeConfig `mapstructure:"headroom.cluster.name"`
+	HeadroomSchedulerName ResourceAttributeConfig `mapstructure:"headroom.scheduler.name"`
 }
 
 func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 	return ResourceAttributesConfig{
 		HeadroomClusterName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		HeadroomSchedulerName: ResourceAttributeConfig{
 			Enabled: true,
 		},
 	}

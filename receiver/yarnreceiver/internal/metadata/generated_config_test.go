@@ -32,7 +32,13 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomClusterCapacity: HeadroomClusterCapacityMetricConfig{
 						Enabled: true,
 					},
+					HeadroomClusterLargestFree: HeadroomClusterLargestFreeMetricConfig{
+						Enabled: true,
+					},
 					HeadroomClusterNodes: HeadroomClusterNodesMetricConfig{
+						Enabled: true,
+					},
+					HeadroomClusterUnavailable: HeadroomClusterUnavailableMetricConfig{
 						Enabled: true,
 					},
 					HeadroomClusterUsed: HeadroomClusterUsedMetricConfig{
@@ -79,7 +85,8 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
-					HeadroomClusterName: ResourceAttributeConfig{Enabled: true},
+					HeadroomClusterName:   ResourceAttributeConfig{Enabled: true},
+					HeadroomSchedulerName: ResourceAttributeConfig{Enabled: true},
 				},
 			},
 		},
@@ -93,7 +100,13 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomClusterCapacity: HeadroomClusterCapacityMetricConfig{
 						Enabled: false,
 					},
+					HeadroomClusterLargestFree: HeadroomClusterLargestFreeMetricConfig{
+						Enabled: false,
+					},
 					HeadroomClusterNodes: HeadroomClusterNodesMetricConfig{
+						Enabled: false,
+					},
+					HeadroomClusterUnavailable: HeadroomClusterUnavailableMetricConfig{
 						Enabled: false,
 					},
 					HeadroomClusterUsed: HeadroomClusterUsedMetricConfig{
@@ -140,7 +153,8 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					},
 				},
 				ResourceAttributes: ResourceAttributesConfig{
-					HeadroomClusterName: ResourceAttributeConfig{Enabled: false},
+					HeadroomClusterName:   ResourceAttributeConfig{Enabled: false},
+					HeadroomSchedulerName: ResourceAttributeConfig{Enabled: false},
 				},
 			},
 		},
@@ -148,7 +162,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HeadroomClusterAllocatedMetricConfig{}, HeadroomClusterCapacityMetricConfig{}, HeadroomClusterNodesMetricConfig{}, HeadroomClusterUsedMetricConfig{}, HeadroomDispatcherBusyTimeMetricConfig{}, HeadroomDispatcherCPUUtilizationMetricConfig{}, HeadroomDispatcherCPUUtilizationMaxMetricConfig{}, HeadroomDispatcherEventsMetricConfig{}, HeadroomDispatcherQueueSizeMetricConfig{}, HeadroomQueueAbsoluteUsedCapacityMetricConfig{}, HeadroomQueueAllocatedMetricConfig{}, HeadroomQueueGuaranteedMetricConfig{}, HeadroomQueueLimitMetricConfig{}, HeadroomQueuePendingMetricConfig{}, HeadroomQueueReservedMetricConfig{}, HeadroomQueueUsedCapacityMetricConfig{}, HeadroomSourceStatusMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(HeadroomClusterAllocatedMetricConfig{}, HeadroomClusterCapacityMetricConfig{}, HeadroomClusterLargestFreeMetricConfig{}, HeadroomClusterNodesMetricConfig{}, HeadroomClusterUnavailableMetricConfig{}, HeadroomClusterUsedMetricConfig{}, HeadroomDispatcherBusyTimeMetricConfig{}, HeadroomDispatcherCPUUtilizationMetricConfig{}, HeadroomDispatcherCPUUtilizationMaxMetricConfig{}, HeadroomDispatcherEventsMetricConfig{}, HeadroomDispatcherQueueSizeMetricConfig{}, HeadroomQueueAbsoluteUsedCapacityMetricConfig{}, HeadroomQueueAllocatedMetricConfig{}, HeadroomQueueGuaranteedMetricConfig{}, HeadroomQueueLimitMetricConfig{}, HeadroomQueuePendingMetricConfig{}, HeadroomQueueReservedMetricConfig{}, HeadroomQueueUsedCapacityMetricConfig{}, HeadroomSourceStatusMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -176,13 +190,15 @@ func TestResourceAttributesConfig(t *testing.T) {
 		{
 			name: "all_set",
 			want: ResourceAttributesConfig{
-				HeadroomClusterName: ResourceAttributeConfig{Enabled: true},
+				HeadroomClusterName:   ResourceAttributeConfig{Enabled: true},
+				HeadroomSchedulerName: ResourceAttributeConfig{Enabled: true},
 			},
 		},
 		{
 			name: "none_set",
 			want: ResourceAttributesConfig{
-				HeadroomClusterName: ResourceAttributeConfig{Enabled: false},
+				HeadroomClusterName:   ResourceAttributeConfig{Enabled: false},
+				HeadroomSchedulerName: ResourceAttributeConfig{Enabled: false},
 			},
 		},
 	}

@@ -53,9 +53,17 @@ var MetricsInfo = metricsInfo{
 		Name:       "headroom.cluster.capacity",
 		Attributes: []string{"headroom.partition", "headroom.resource.type"},
 	},
+	HeadroomClusterLargestFree: metricInfo{
+		Name:       "headroom.cluster.largest_free",
+		Attributes: []string{"headroom.partition", "headroom.resource.type"},
+	},
 	HeadroomClusterNodes: metricInfo{
 		Name:       "headroom.cluster.nodes",
 		Attributes: []string{"headroom.partition", "headroom.node.state"},
+	},
+	HeadroomClusterUnavailable: metricInfo{
+		Name:       "headroom.cluster.unavailable",
+		Attributes: []string{"headroom.partition", "headroom.resource.type"},
 	},
 	HeadroomClusterUsed: metricInfo{
 		Name:       "headroom.cluster.used",
@@ -118,7 +126,9 @@ var MetricsInfo = metricsInfo{
 type metricsInfo struct {
 	HeadroomClusterAllocated            metricInfo
 	HeadroomClusterCapacity             metricInfo
+	HeadroomClusterLargestFree          metricInfo
 	HeadroomClusterNodes                metricInfo
+	HeadroomClusterUnavailable          metricInfo
 	HeadroomClusterUsed                 metricInfo
 	HeadroomDispatcherBusyTime          metricInfo
 	HeadroomDispatcherCPUUtilization    metricInfo
@@ -250,6 +260,59 @@ func newMetricHeadroomClusterCapacity(cfg HeadroomClusterCapacityMetricConfig) m
 	return m
 }
 
+type metricHeadroomClusterLargestFree struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   HeadroomClusterLargestFreeMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills headroom.cluster.largest_free metric with initial data.
+func (m *metricHeadroomClusterLargestFree) init() {
+	m.data.SetName("headroom.cluster.largest_free")
+	m.data.SetDescription("The most that is free on any one running node.")
+	m.data.SetUnit("{resource}")
+	m.data.SetEmptyGauge()
+	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomClusterLargestFree) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomClusterLargestFree) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomClusterLargestFree) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomClusterLargestFree(cfg HeadroomClusterLargestFreeMetricConfig) metricHeadroomClusterLargestFree {
+	m := metricHeadroomClusterLargestFree{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHeadroomClusterNodes struct {
 	data     pmetric.Metric                   // data buffer for generated metric.
 	config   HeadroomClusterNodesMetricConfig // metric config provided by user.
@@ -297,6 +360,61 @@ func (m *metricHeadroomClusterNodes) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHeadroomClusterNodes(cfg HeadroomClusterNodesMetricConfig) metricHeadroomClusterNodes {
 	m := metricHeadroomClusterNodes{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomClusterUnavailable struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   HeadroomClusterUnavailableMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills headroom.cluster.unavailable metric with initial data.
+func (m *metricHeadroomClusterUnavailable) init() {
+	m.data.SetName("headroom.cluster.unavailable")
+	m.data.SetDescription("The size of the nodes that the scheduler has dropped.")
+	m.data.SetUnit("{resource}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomClusterUnavailable) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomClusterUnavailable) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomClusterUnavailable) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomClusterUnavailable(cfg HeadroomClusterUnavailableMetricConfig) metricHeadroomClusterUnavailable {
+	m := metricHeadroomClusterUnavailable{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1082,7 +1200,9 @@ type MetricsBuilder struct {
 	resourceAttributeExcludeFilter            map[string]filter.Filter
 	metricHeadroomClusterAllocated            metricHeadroomClusterAllocated
 	metricHeadroomClusterCapacity             metricHeadroomClusterCapacity
+	metricHeadroomClusterLargestFree          metricHeadroomClusterLargestFree
 	metricHeadroomClusterNodes                metricHeadroomClusterNodes
+	metricHeadroomClusterUnavailable          metricHeadroomClusterUnavailable
 	metricHeadroomClusterUsed                 metricHeadroomClusterUsed
 	metricHeadroomDispatcherBusyTime          metricHeadroomDispatcherBusyTime
 	metricHeadroomDispatcherCPUUtilization    metricHeadroomDispatcherCPUUtilization
@@ -1124,7 +1244,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		buildInfo:                                 settings.BuildInfo,
 		metricHeadroomClusterAllocated:            newMetricHeadroomClusterAllocated(mbc.Metrics.HeadroomClusterAllocated),
 		metricHeadroomClusterCapacity:             newMetricHeadroomClusterCapacity(mbc.Metrics.HeadroomClusterCapacity),
+		metricHeadroomClusterLargestFree:          newMetricHeadroomClusterLargestFree(mbc.Metrics.HeadroomClusterLargestFree),
 		metricHeadroomClusterNodes:                newMetricHeadroomClusterNodes(mbc.Metrics.HeadroomClusterNodes),
+		metricHeadroomClusterUnavailable:          newMetricHeadroomClusterUnavailable(mbc.Metrics.HeadroomClusterUnavailable),
 		metricHeadroomClusterUsed:                 newMetricHeadroomClusterUsed(mbc.Metrics.HeadroomClusterUsed),
 		metricHeadroomDispatcherBusyTime:          newMetricHeadroomDispatcherBusyTime(mbc.Metrics.HeadroomDispatcherBusyTime),
 		metricHeadroomDispatcherCPUUtilization:    newMetricHeadroomDispatcherCPUUtilization(mbc.Metrics.HeadroomDispatcherCPUUtilization),
@@ -1147,6 +1269,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.HeadroomClusterName.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["headroom.cluster.name"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomClusterName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.HeadroomSchedulerName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["headroom.scheduler.name"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomSchedulerName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.HeadroomSchedulerName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["headroom.scheduler.name"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomSchedulerName.MetricsExclude)
 	}
 
 	for _, op := range options {
@@ -1219,7 +1347,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	ils.Metrics().EnsureCapacity(mb.metricsCapacity)
 	mb.metricHeadroomClusterAllocated.emit(ils.Metrics())
 	mb.metricHeadroomClusterCapacity.emit(ils.Metrics())
+	mb.metricHeadroomClusterLargestFree.emit(ils.Metrics())
 	mb.metricHeadroomClusterNodes.emit(ils.Metrics())
+	mb.metricHeadroomClusterUnavailable.emit(ils.Metrics())
 	mb.metricHeadroomClusterUsed.emit(ils.Metrics())
 	mb.metricHeadroomDispatcherBusyTime.emit(ils.Metrics())
 	mb.metricHeadroomDispatcherCPUUtilization.emit(ils.Metrics())
@@ -1275,9 +1405,19 @@ func (mb *MetricsBuilder) RecordHeadroomClusterCapacityDataPoint(ts pcommon.Time
 	mb.metricHeadroomClusterCapacity.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
+// RecordHeadroomClusterLargestFreeDataPoint adds a data point to headroom.cluster.largest_free metric.
+func (mb *MetricsBuilder) RecordHeadroomClusterLargestFreeDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomClusterLargestFree.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+}
+
 // RecordHeadroomClusterNodesDataPoint adds a data point to headroom.cluster.nodes metric.
 func (mb *MetricsBuilder) RecordHeadroomClusterNodesDataPoint(ts pcommon.Timestamp, val int64, headroomPartitionAttributeValue string, headroomNodeStateAttributeValue string) {
 	mb.metricHeadroomClusterNodes.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomNodeStateAttributeValue)
+}
+
+// RecordHeadroomClusterUnavailableDataPoint adds a data point to headroom.cluster.unavailable metric.
+func (mb *MetricsBuilder) RecordHeadroomClusterUnavailableDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
+	mb.metricHeadroomClusterUnavailable.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
 }
 
 // RecordHeadroomClusterUsedDataPoint adds a data point to headroom.cluster.used metric.

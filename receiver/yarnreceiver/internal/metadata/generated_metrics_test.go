@@ -74,7 +74,13 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHeadroomClusterCapacityDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHeadroomClusterLargestFreeDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHeadroomClusterNodesDataPoint(ts, 1, "headroom.partition-val", "headroom.node.state-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomClusterUnavailableDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomClusterUsedDataPoint(ts, 1, "headroom.partition-val", "headroom.resource.type-val")
@@ -120,6 +126,7 @@ func TestMetricsBuilder(t *testing.T) {
 
 			rb := mb.NewResourceBuilder()
 			rb.SetHeadroomClusterName("headroom.cluster.name-val")
+			rb.SetHeadroomSchedulerName("headroom.scheduler.name-val")
 			res := rb.Emit()
 			metrics := mb.Emit(WithResource(res))
 
@@ -188,6 +195,24 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
 					assert.True(t, ok)
 					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+				case "headroom.cluster.largest_free":
+					assert.False(t, validatedMetrics["headroom.cluster.largest_free"], "Found a duplicate in the metrics slice: headroom.cluster.largest_free")
+					validatedMetrics["headroom.cluster.largest_free"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The most that is free on any one running node.", mi.Description())
+					assert.Equal(t, "{resource}", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
 				case "headroom.cluster.nodes":
 					assert.False(t, validatedMetrics["headroom.cluster.nodes"], "Found a duplicate in the metrics slice: headroom.cluster.nodes")
 					validatedMetrics["headroom.cluster.nodes"] = true
@@ -208,6 +233,26 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomNodeStateAttrVal, ok := dp.Attributes().Get("headroom.node.state")
 					assert.True(t, ok)
 					assert.Equal(t, "headroom.node.state-val", headroomNodeStateAttrVal.Str())
+				case "headroom.cluster.unavailable":
+					assert.False(t, validatedMetrics["headroom.cluster.unavailable"], "Found a duplicate in the metrics slice: headroom.cluster.unavailable")
+					validatedMetrics["headroom.cluster.unavailable"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "The size of the nodes that the scheduler has dropped.", mi.Description())
+					assert.Equal(t, "{resource}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					headroomPartitionAttrVal, ok := dp.Attributes().Get("headroom.partition")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.partition-val", headroomPartitionAttrVal.Str())
+					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
+					assert.True(t, ok)
+					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
 				case "headroom.cluster.used":
 					assert.False(t, validatedMetrics["headroom.cluster.used"], "Found a duplicate in the metrics slice: headroom.cluster.used")
 					validatedMetrics["headroom.cluster.used"] = true

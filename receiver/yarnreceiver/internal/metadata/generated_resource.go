@@ -28,6 +28,13 @@ func (rb *ResourceBuilder) SetHeadroomClusterName(val string) {
 	}
 }
 
+// SetHeadroomSchedulerName sets provided value as "headroom.scheduler.name" attribute.
+func (rb *ResourceBuilder) SetHeadroomSchedulerName(val string) {
+	if rb.config.HeadroomSchedulerName.Enabled {
+		rb.res.Attributes().PutStr("headroom.scheduler.name", val)
+	}
+}
+
 // Emit returns the built resource and resets the internal builder state.
 func (rb *ResourceBuilder) Emit() pcommon.Resource {
 	r := rb.res

@@ -14,15 +14,16 @@ func TestResourceBuilder(t *testing.T) {
 			cfg := loadResourceAttributesConfig(t, tt)
 			rb := NewResourceBuilder(cfg)
 			rb.SetHeadroomClusterName("headroom.cluster.name-val")
+			rb.SetHeadroomSchedulerName("headroom.scheduler.name-val")
 
 			res := rb.Emit()
 			assert.Equal(t, 0, rb.Emit().Attributes().Len()) // Second call should return empty Resource
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 1, res.Attributes().Len())
+				assert.Equal(t, 2, res.Attributes().Len())
 			case "all_set":
-				assert.Equal(t, 1, res.Attributes().Len())
+				assert.Equal(t, 2, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
@@ -33,6 +34,11 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "headroom.cluster.name-val", headroomClusterNameAttrVal.Str())
+			}
+			headroomSchedulerNameAttrVal, ok := res.Attributes().Get("headroom.scheduler.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "headroom.scheduler.name-val", headroomSchedulerNameAttrVal.Str())
 			}
 		})
 	}

@@ -5,7 +5,11 @@ all_set:
       enabled: true
     headroom.cluster.capacity:
       enabled: true
+    headroom.cluster.largest_free:
+      enabled: true
     headroom.cluster.nodes:
+      enabled: true
+    headroom.cluster.unavailable:
       enabled: true
     headroom.cluster.used:
       enabled: true
@@ -37,6 +41,8 @@ all_set:
       enabled: true
   resource_attributes:
     headroom.cluster.name:
+      enabled: true
+    headroom.scheduler.name:
       enabled: true
 none_set:
   metrics:
@@ -44,7 +50,11 @@ none_set:
       enabled: false
     headroom.cluster.capacity:
       enabled: false
+    headroom.cluster.largest_free:
+      enabled: false
     headroom.cluster.nodes:
+      enabled: false
+    headroom.cluster.unavailable:
       enabled: false
     headroom.cluster.used:
       enabled: false
@@ -77,9 +87,15 @@ none_set:
   resource_attributes:
     headroom.cluster.name:
       enabled: false
+    headroom.scheduler.name:
+      enabled: false
 filter_set_include:
   resource_attributes:
     headroom.cluster.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.scheduler.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -89,3 +105,7 @@ filter_set_exclude:
       enabled: true
       metrics_exclude:
         - strict: "headroom.cluster.name-val"
+    headroom.scheduler.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.scheduler.name-val"
