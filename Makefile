@@ -9,7 +9,7 @@ SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -32,8 +32,8 @@ example: ## Build bin/example-scheduler
 sdk: ## Write the SDK alone to dist/headroom-sdk, for Go 1.23 and OpenTelemetry 1.32 or later
 	tools/sdk/write.sh "$(SDK)"
 
-run: build ## Report this host on localhost
-	bin/otelcol-headroom
+run: build ## Report this host on localhost, or a cluster with SCHEDULER=slurm
+	bin/otelcol-headroom $(if $(SCHEDULER),--config builtin:$(SCHEDULER))
 
 demo: build example ## Run the example scheduler beside the collector
 	examples/demo.sh
@@ -57,6 +57,9 @@ test-sdk: build ## Test the SDK on the oldest Go and OpenTelemetry, and in a con
 
 test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 	testbed/yarn/run.sh $(TESTFLAGS)
+
+test-slurm: build ## Test against a real Slurm controller (as root; needs Slurm and MUNGE, or SLURM_ROOT)
+	$(call suite,slurm)
 
 test-runtimes: build ## Test beside real Docker, Podman, Slurm, a kubelet and gVisor in a QEMU guest (slow)
 	testbed/runtimes/run.sh $(RUNTIMES)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
@@ -40,7 +41,7 @@ func settle(config []byte, getenv func(string) string) []byte {
 	})
 }
 
-// builtin serves the embedded configuration.
+// builtin serves the embedded configuration. builtin:NAME is the same with the receiver of that name in place of the host's.
 type builtin struct{ log *zap.Logger }
 
 func newBuiltin(set confmap.ProviderSettings) confmap.Provider { return builtin{set.Logger} }
@@ -49,9 +50,6 @@ func (builtin) Scheme() string                 { return builtinScheme }
 func (builtin) Shutdown(context.Context) error { return nil }
 
 func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
-	if uri != defaultURI {
-		return nil, fmt.Errorf("there is no %s: the one built-in configuration is %s", uri, defaultURI)
-	}
 	retrieved, err := confmap.NewRetrievedFromYAML(settle(defaultYAML, os.Getenv))
 	if err != nil {
 		return nil, err
@@ -59,6 +57,11 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 	conf, err := retrieved.AsConf()
 	if err != nil {
 		return nil, err
+	}
+	if uri != defaultURI {
+		if conf, err = insteadOfTheHost(conf, strings.TrimPrefix(uri, builtinScheme+":")); err != nil {
+			return nil, err
+		}
 	}
 	to, err := destinationFrom(os.Getenv)
 	switch {
@@ -74,4 +77,25 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 		}
 	}
 	return confmap.NewRetrieved(conf.ToStringMap())
+}
+
+// insteadOfTheHost replaces the host's receiver with one that the built-in configuration does not have.
+func insteadOfTheHost(conf *confmap.Conf, name string) (*confmap.Conf, error) {
+	factories, err := components()
+	if err != nil {
+		return nil, err
+	}
+	var choices []string
+	for kind := range factories.Receivers {
+		if !conf.IsSet("receivers::" + kind.String()) {
+			choices = append(choices, kind.String())
+		}
+	}
+	if slices.Sort(choices); !slices.Contains(choices, name) {
+		return nil, fmt.Errorf("there is no %s:%s: the built-in configurations are default, %s", builtinScheme, name, strings.Join(choices, ", "))
+	}
+	conf.Delete("receivers::headroom")
+	return conf, conf.Merge(confmap.NewFromStringMap(map[string]any{
+		"receivers::" + name: map[string]any{}, "service::pipelines::metrics::receivers": []any{name, "otlp"},
+	}))
 }

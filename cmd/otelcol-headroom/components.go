@@ -12,6 +12,7 @@ import (
 	prometheusliteexporter "github.com/otel-headroom/headroom/exporter/prometheusliteexporter"
 	statusexporter "github.com/otel-headroom/headroom/exporter/statusexporter"
 	headroomreceiver "github.com/otel-headroom/headroom/receiver/headroomreceiver"
+	slurmreceiver "github.com/otel-headroom/headroom/receiver/slurmreceiver"
 	yarnreceiver "github.com/otel-headroom/headroom/receiver/yarnreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/connector"
@@ -67,6 +68,7 @@ func components() (otelcol.Factories, error) {
 	factories.Receivers, err = otelcol.MakeFactoryMap[receiver.Factory](
 		headroomreceiver.NewFactory(),
 		yarnreceiver.NewFactory(),
+		slurmreceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 	)
 	if err != nil {
@@ -75,6 +77,7 @@ func components() (otelcol.Factories, error) {
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
 		headroomreceiver.NewFactory().Type(): "github.com/otel-headroom/headroom v0.0.0",
 		yarnreceiver.NewFactory().Type():     "github.com/otel-headroom/headroom v0.0.0",
+		slurmreceiver.NewFactory().Type():    "github.com/otel-headroom/headroom v0.0.0",
 		otlpreceiver.NewFactory().Type():     "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 

@@ -18,8 +18,6 @@ processors:
 exporters:
   prometheus_lite:
     endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_PROMETHEUS_PORT:-9464}"
-    # A container that has ended stays in sums for this long.
-    metric_expiration: 25s
   status:
     endpoint: "${env:HEADROOM_BIND_HOST:-localhost}:${env:HEADROOM_STATUS_PORT:-9465}"
 

@@ -13,6 +13,9 @@ receivers:
   - gomod: github.com/otel-headroom/headroom v0.0.0
     import: github.com/otel-headroom/headroom/receiver/yarnreceiver
     name: yarnreceiver
+  - gomod: github.com/otel-headroom/headroom v0.0.0
+    import: github.com/otel-headroom/headroom/receiver/slurmreceiver
+    name: slurmreceiver
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:

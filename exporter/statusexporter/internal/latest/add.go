@@ -18,8 +18,8 @@ func (s *Store) Add(md pmetric.Metrics) {
 	now := time.Since(s.epoch)
 	for _, rm := range md.ResourceMetrics().All() {
 		in := intake{Store: s, now: now, resource: rm.Resource().Attributes()}
-		for _, sm := range rm.ScopeMetrics().All() {
-			for _, m := range sm.Metrics().All() {
+		for _, in.scope = range rm.ScopeMetrics().All() {
+			for _, m := range in.scope.Metrics().All() {
 				if spec := s.specs[m.Name()]; spec != nil {
 					in.addMetric(spec, m)
 				}
@@ -31,15 +31,13 @@ func (s *Store) Add(md pmetric.Metrics) {
 	}
 }
 
-// yarnSource is the one source of readings that is not a host's.
-const yarnSource = "yarn"
-
 // intake adds one resource's points. A metric's name decides its subject, not the
 // resource: a scheduler's may well have a host.name and a container.id.
 type intake struct {
 	*Store
 	now      time.Duration
 	resource pcommon.Map
+	scope    pmetric.ScopeMetrics
 
 	// cluster is that of the scheduler in from, if its points name one. A process may schedule several.
 	cluster string
@@ -58,7 +56,7 @@ func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
 	default:
 		return
 	}
-	if spec.metric == SourceStatus && points.Len() > 0 && text(points.At(0).Attributes(), semconv.SourceNameKey) == yarnSource {
+	if spec.metric == SourceStatus && in.isAScheduler() {
 		spec = spec.about(aScheduler)
 	}
 	for _, p := range points.All() {
@@ -78,6 +76,19 @@ func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
 			in.addPoint(set, spec, p, delta)
 		}
 	}
+}
+
+// isAScheduler tells whose sources a scope has. A scheduler's receiver may be too old to name its kind, but it does name its cluster.
+func (in *intake) isAScheduler() bool {
+	if text(in.resource, semconv.SchedulerNameKey) != "" {
+		return true
+	}
+	for _, m := range in.scope.Metrics().All() {
+		if strings.HasPrefix(m.Name(), "headroom.node.") {
+			return false
+		}
+	}
+	return text(in.resource, semconv.ClusterNameKey) != "" && !strings.HasSuffix(in.scope.Scope().Name(), "/headroomreceiver")
 }
 
 // findSet returns the series of the resource's subject, or nil if they cannot be kept.

@@ -43,6 +43,9 @@ const (
 	ClusterLargestFree // partition, resource type
 	ClusterNodes       // partition, node state
 
+	WholeCapacity  // partition, resource type
+	WholeAllocated // partition, resource type
+
 	QueueGuaranteed           // partition, resource type, queue
 	QueueLimit                // partition, resource type, queue
 	QueueAllocated            // partition, resource type, queue
@@ -61,6 +64,10 @@ const (
 	DispatcherOldestEvent // dispatcher
 	DispatcherWorkers     // dispatcher
 	DispatcherWorkersBusy // dispatcher
+	DispatcherQueued      // dispatcher
+	DispatcherDepth       // dispatcher
+	DispatcherExits       // dispatcher, reason; a rate
+	DispatcherBusyTime    // dispatcher, event type; a rate
 	DispatcherEvents      // dispatcher, event type; a rate
 	DispatcherFailures    // dispatcher, event type, error type; a rate
 
@@ -160,6 +167,9 @@ func specsByName() map[string]*spec {
 		semconv.ClusterLargestFreeName: scheduler(ClusterLargestFree, partition, resource),
 		semconv.ClusterNodesName:       scheduler(ClusterNodes, partition, semconv.NodeStateKey),
 
+		semconv.PartitionCapacityName:  scheduler(WholeCapacity, partition, resource),
+		semconv.PartitionAllocatedName: scheduler(WholeAllocated, partition, resource),
+
 		semconv.QueueGuaranteedName:           scheduler(QueueGuaranteed, partition, resource, queue),
 		semconv.QueueLimitName:                scheduler(QueueLimit, partition, resource, queue),
 		semconv.QueueAllocatedName:            scheduler(QueueAllocated, partition, resource, queue),
@@ -176,6 +186,10 @@ func specsByName() map[string]*spec {
 		semconv.DispatcherCPUUtilizationMaxName: scheduler(DispatcherCPUMax, dispatcher),
 		semconv.DispatcherQueueSizeName:         scheduler(DispatcherQueueSize, dispatcher),
 		semconv.DispatcherOldestEventAgeName:    scheduler(DispatcherOldestEvent, dispatcher),
+		semconv.DispatcherCycleQueuedName:       scheduler(DispatcherQueued, dispatcher),
+		semconv.DispatcherCycleDepthName:        scheduler(DispatcherDepth, dispatcher),
+		semconv.DispatcherCycleExitsName:        scheduler(DispatcherExits, dispatcher, semconv.ExitReasonKey).rate(),
+		semconv.DispatcherBusyTimeName:          scheduler(DispatcherBusyTime, dispatcher, semconv.EventTypeKey).rate(),
 		semconv.DispatcherEventsName:            scheduler(DispatcherEvents, dispatcher, semconv.EventTypeKey).rate(),
 		semconv.DispatcherFailuresName:          scheduler(DispatcherFailures, dispatcher, semconv.EventTypeKey, semconv.ErrorTypeKey).rate(),
 		semconv.DispatcherWorkersName:           scheduler(DispatcherWorkers, dispatcher),

@@ -143,7 +143,7 @@ func newSender(key senderKey, resource pcommon.Map, cluster string, now time.Dur
 	name := func(key attribute.Key) string { return strings.Clone(cut(text(resource, key), MaxLabel)) }
 	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
 	if key.scheduler {
-		s.Name = cmp.Or(strings.Clone(cut(cluster, MaxLabel)), name(semconv.ClusterNameKey), name("service.name"))
+		s.Name = cmp.Or(strings.Clone(cut(cluster, MaxLabel)), name(semconv.ClusterNameKey), name("service.name"), name(semconv.SchedulerNameKey))
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))
 	} else {
 		s.Name, s.Containers = name(semconv.HostNameKey), map[string]*Container{}

@@ -10,11 +10,14 @@ type Partition struct {
 	Name      string
 	Resources List[Resource]
 	// Hosts counts the hosts that belong to the partition. All their containers count in it, whatever partition their jobs name.
+	// A scheduler's has those whose measured use it shows.
 	Hosts int
 
 	// Only a scheduler has these.
 	Nodes  List[Nodes]
 	Queues List[Queue]
+	// NoHome says that all its nodes count in other partitions, so that its figures are those of the whole.
+	NoHome bool
 }
 
 // weight keeps the fullest partitions.

@@ -13,6 +13,8 @@ type Resource struct {
 
 	// Only schedulers have these.
 	Unavailable, LargestFree Amount
+	// These include the partition's nodes that count in another, and those that take no work.
+	WholeCapacity, WholeAllocated Amount
 
 	// Only hosts have these.
 	Allocatable, System Amount
@@ -23,6 +25,11 @@ type Resource struct {
 func newResource(name string) Resource {
 	none := Amount{Resource: name}
 	return Resource{Capacity: none, Allocated: none, Used: none, Allocatable: none, System: none}
+}
+
+// Overlaps reports whether the partition has more nodes than those that count in it.
+func (r Resource) Overlaps() bool {
+	return r.WholeCapacity.Or(0) > r.Capacity.Or(0)+r.Unavailable.Or(0)
 }
 
 // Withheld reports whether a part of the capacity is not offered to containers.
@@ -43,7 +50,7 @@ func (r Resource) weight() float64 { return max(r.Full().Or(0), r.Used.Of(r.Capa
 
 // Absent reports whether there is known to be none of the resource.
 func (r Resource) Absent() bool {
-	return r.Capacity.Known() && !r.Capacity.AtLeast && !r.Capacity.Positive() && !r.Allocated.Positive() && !r.Used.Positive() && !r.Unavailable.Positive()
+	return r.Capacity.Known() && !r.Capacity.AtLeast && !r.Capacity.Positive() && !r.Allocated.Positive() && !r.Used.Positive() && !r.Unavailable.Positive() && !r.WholeCapacity.Positive()
 }
 
 func byResource(a, b Resource) int { return byResourceType(a.Capacity.Resource, b.Capacity.Resource) }

@@ -2,11 +2,10 @@ package view
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
+	"github.com/otel-headroom/headroom/semconv"
 )
 
 // Scheduler is one process's view of a cluster.
@@ -16,56 +15,11 @@ type Scheduler struct {
 	Partitions  List[Partition]
 }
 
-// Dispatcher is one event loop or worker pool.
-type Dispatcher struct {
-	Scheduler, Name string
-	// Busy and Peak are by the wall clock, or else by the thread's CPU time.
-	Busy, Peak, CPU               Share
-	Events, Failures              Amount // rates
-	Backlog, Workers, BusyWorkers Amount
-	Oldest                        Age
-}
-
 // Nodes counts a partition's nodes in one state.
 type Nodes struct {
 	State string
 	Count Amount
 }
-
-// Queue is one queue in one partition.
-type Queue struct {
-	// Name is what Path adds to that of the nearest queue above, of which there are Depth.
-	Path, Name string
-	Depth      int
-	// Used is a share of the guarantee. The other three are shares of the partition.
-	Used, Absolute, Guarantee, Ceiling Share
-	// These leave out the resource types of which there is none, but for one 0 if that is all.
-	Allocated, Reserved, Pending, Guaranteed, Limit []Amount
-	// Requests counts those that wait, and Oldest is the age of the first.
-	Requests Amount
-	Oldest   Age
-}
-
-// Borrowing reports whether the queue holds more than it is guaranteed.
-func (q Queue) Borrowing() bool {
-	return q.Used.Or(0) > 1 || q.Guarantee.Or(1) == 0 && q.Absolute.Or(0) > 0
-}
-
-// Within returns the part of Absolute that the guarantee covers.
-func (q Queue) Within() Share {
-	if q.Borrowing() {
-		return q.Guarantee
-	}
-	return q.Absolute
-}
-
-// Waiting reports whether anything is pending.
-func (q Queue) Waiting() bool {
-	return q.Requests.Positive() || slices.ContainsFunc(q.Pending, Amount.Positive)
-}
-
-// Reserving reports whether anything is reserved.
-func (q Queue) Reserving() bool { return slices.ContainsFunc(q.Reserved, Amount.Positive) }
 
 func schedulerName(name, instance string) string {
 	if name = cmp.Or(name, "unnamed scheduler"); instance != "" {
@@ -80,11 +34,44 @@ func (p *Page) addSchedulers(senders []*latest.Sender, rows int) {
 		name := schedulerName(sender.Name, sender.Instance)
 		list[i] = Scheduler{name, dispatchers(name, sender.Series, rows), partitions(sender.Series, rows)}
 	}
+	p.lendUse(list)
 	p.Schedulers = listOf(list, rows, func(a, b Scheduler) int { return natural(a.Name, b.Name) }, Scheduler.weight)
 	for _, s := range list {
 		for _, d := range s.Dispatchers.Rows {
 			if d.weight() > p.Busiest.weight() {
 				p.Busiest = d
+			}
+		}
+	}
+}
+
+// lendUse gives a scheduler that measures nothing the use that the hosts of the same partition measure. It does so only
+// where no other scheduler has a partition of that name, and not for the default one, since the hosts could be another's.
+func (p *Page) lendUse(schedulers []Scheduler) {
+	byName := map[string][]*Partition{}
+	for _, s := range schedulers {
+		for i, partition := range s.Partitions.Rows {
+			byName[partition.Name] = append(byName[partition.Name], &s.Partitions.Rows[i])
+		}
+	}
+	for _, hosts := range p.Partitions.Rows {
+		if len(byName[hosts.Name]) != 1 || hosts.Name == semconv.DefaultPartition {
+			continue
+		}
+		partition := byName[hosts.Name][0]
+		if partition.NoHome || slices.ContainsFunc(partition.Resources.Rows, func(r Resource) bool { return r.Used.Known() }) {
+			continue
+		}
+		var nodes Amount
+		for _, n := range partition.Nodes.Rows {
+			nodes.add(n.Count.reading)
+		}
+		for i, r := range partition.Resources.Rows {
+			for _, measured := range hosts.Resources.Rows {
+				if measured.Capacity.Resource == r.Capacity.Resource && measured.Used.Known() {
+					measured.Used.AtLeast = measured.Used.AtLeast || float64(hosts.Hosts) < nodes.Or(0)
+					partition.Resources.Rows[i].Used, partition.Hosts = measured.Used, hosts.Hosts
+				}
 			}
 		}
 	}
@@ -101,48 +88,11 @@ func (s Scheduler) weight() (most float64) {
 	return most
 }
 
-func (d Dispatcher) weight() float64 { return d.Busy.Or(-1) }
-
-func dispatchers(scheduler string, set latest.Set, rows int) List[Dispatcher] {
-	type rates struct{ events, failures Amount }
-	byName := map[string]*rates{}
-	for key, series := range set {
-		if key.Metric >= latest.DispatcherBusy {
-			switch sums := entry(byName, key.Labels[0]); key.Metric {
-			case latest.DispatcherEvents:
-				sums.events.add(series.Value)
-			case latest.DispatcherFailures:
-				sums.failures.add(series.Value)
-			}
-		}
-	}
-	var list []Dispatcher
-	for name, sums := range byName {
-		value := func(m latest.Metric) reading { return set.Value(m, name) }
-		d := Dispatcher{
-			Scheduler: scheduler, Name: name,
-			Busy: share(value(latest.DispatcherBusy)), Peak: share(value(latest.DispatcherBusyMax)), CPU: share(value(latest.DispatcherCPU)),
-			Events: sums.events, Failures: sums.failures, Workers: plain(value(latest.DispatcherWorkers)), BusyWorkers: plain(value(latest.DispatcherWorkersBusy)),
-			Backlog: plain(value(latest.DispatcherQueueSize)), Oldest: Age{value(latest.DispatcherOldestEvent)},
-		}
-		if !d.Busy.Known() && d.CPU.Known() {
-			d.Busy, d.Peak = d.CPU, share(value(latest.DispatcherCPUMax))
-		}
-		list = append(list, d)
-	}
-	return listOf(list, rows, func(a, b Dispatcher) int { return leading(a.Name, b.Name, "scheduler") }, Dispatcher.weight)
-}
-
 // names lists what a scheduler reports of one partition.
 type names struct {
 	resources []string
 	nodes     []Nodes
 	queues    map[string]*queueNames // by path
-}
-
-type queueNames struct {
-	resources []string
-	requests  Amount // whatever their reason for waiting
 }
 
 func partitions(set latest.Set, rows int) List[Partition] {
@@ -156,7 +106,8 @@ func partitions(set latest.Set, rows int) List[Partition] {
 			n.queues = map[string]*queueNames{}
 		}
 		switch second, third := key.Labels[1], key.Labels[2]; key.Metric {
-		case latest.ClusterCapacity, latest.ClusterAllocated, latest.ClusterUsed, latest.ClusterUnavailable, latest.ClusterLargestFree:
+		case latest.ClusterCapacity, latest.ClusterAllocated, latest.ClusterUsed, latest.ClusterUnavailable, latest.ClusterLargestFree,
+			latest.WholeCapacity, latest.WholeAllocated:
 			n.resources = append(n.resources, second)
 		case latest.ClusterNodes:
 			if series.Value.Or(0) > 0 {
@@ -165,7 +116,10 @@ func partitions(set latest.Set, rows int) List[Partition] {
 		case latest.QueueUsedCapacity, latest.QueueAbsoluteUsedCapacity, latest.QueueWaitingAge:
 			entry(n.queues, second) // so that the queue is there
 		case latest.QueueWaiting:
-			entry(n.queues, second).requests.add(series.Value)
+			q := entry(n.queues, second)
+			if q.requests.add(series.Value); third != "" {
+				q.reasons = append(q.reasons, Reason{third, plain(series.Value)})
+			}
 		default:
 			q := entry(n.queues, third)
 			q.resources = append(q.resources, second)
@@ -174,12 +128,19 @@ func partitions(set latest.Set, rows int) List[Partition] {
 	var list []Partition
 	for name, n := range index {
 		var resources []Resource
+		var borrowed bool
 		for _, resource := range distinct(n.resources) {
 			value := func(m latest.Metric) Amount { return amount(set.Value(m, name, resource), resource) }
-			resources = append(resources, Resource{
+			r := Resource{
 				Capacity: value(latest.ClusterCapacity), Allocated: value(latest.ClusterAllocated), Used: value(latest.ClusterUsed),
 				Unavailable: value(latest.ClusterUnavailable), LargestFree: value(latest.ClusterLargestFree),
-			})
+				WholeCapacity: value(latest.WholeCapacity), WholeAllocated: value(latest.WholeAllocated),
+			}
+			if !r.Capacity.Known() && r.WholeCapacity.Known() && len(n.nodes) == 0 {
+				borrowed = borrowed || r.WholeCapacity.Positive()
+				r.Capacity, r.Allocated = r.WholeCapacity, r.WholeAllocated
+			}
+			resources = append(resources, r)
 		}
 		// A partition with no nodes keeps its rows of 0.
 		if slices.ContainsFunc(resources, func(r Resource) bool { return !r.Absent() }) {
@@ -187,6 +148,7 @@ func partitions(set latest.Set, rows int) List[Partition] {
 		}
 		list = append(list, Partition{
 			Name:      name,
+			NoHome:    borrowed,
 			Resources: listOf(resources, rows, byResource, nil),
 			Nodes:     listOf(n.nodes, rows, func(a, b Nodes) int { return leading(a.State, b.State, "running") }, nil),
 			Queues:    queueTree(set, name, n.queues, rows),
@@ -198,81 +160,4 @@ func partitions(set latest.Set, rows int) List[Partition] {
 func distinct(resourceTypes []string) []string {
 	slices.SortFunc(resourceTypes, byResourceType)
 	return slices.Compact(resourceTypes)
-}
-
-func queueTree(set latest.Set, partition string, paths map[string]*queueNames, rows int) List[Queue] {
-	var queues []Queue
-	for path, n := range paths {
-		queues = append(queues, newQueue(set, partition, path, distinct(n.resources), n.requests))
-	}
-	// The dot sorts first, so that each queue is followed by those below it.
-	inTreeOrder := func(a, b Queue) int {
-		return natural(strings.ReplaceAll(a.Path, ".", "\x00"), strings.ReplaceAll(b.Path, ".", "\x00"))
-	}
-	list := listOf(queues, rows, inTreeOrder, Queue.weight)
-	var above []string
-	for i := range list.Rows {
-		q := &list.Rows[i]
-		for len(above) > 0 && !strings.HasPrefix(q.Path, above[len(above)-1]) {
-			above = above[:len(above)-1]
-		}
-		if q.Name, q.Depth = q.Path, len(above); q.Depth > 0 {
-			q.Name = q.Path[len(above[q.Depth-1]):]
-		}
-		above = append(above, q.Path+".")
-	}
-	return list
-}
-
-// weight keeps the queues that wait or hold most. No queue outweighs its parent.
-func (q Queue) weight() float64 {
-	weight := q.Absolute.Or(0) - 1e-9*float64(strings.Count(q.Path, "."))
-	if q.Waiting() {
-		weight++
-	}
-	return weight
-}
-
-func newQueue(set latest.Set, partition, path string, resources []string, requests Amount) Queue {
-	value := func(m latest.Metric, resource string) Amount {
-		return amount(set.Value(m, partition, resource, path), resource)
-	}
-	amounts := func(m latest.Metric) (some []Amount) {
-		var zero []Amount
-		for _, resource := range resources {
-			if a := value(m, resource); a.Positive() {
-				some = append(some, a)
-			} else if a.Known() {
-				zero = []Amount{plain(a.reading)}
-			}
-		}
-		if some == nil {
-			return zero
-		}
-		return some
-	}
-	q := Queue{
-		Path:     path,
-		Requests: requests,
-		Oldest:   Age{set.Value(latest.QueueWaitingAge, partition, path)},
-		Used:     share(set.Value(latest.QueueUsedCapacity, partition, path)),
-		Absolute: share(set.Value(latest.QueueAbsoluteUsedCapacity, partition, path)),
-
-		Allocated: amounts(latest.QueueAllocated), Reserved: amounts(latest.QueueReserved), Pending: amounts(latest.QueuePending),
-		Guaranteed: amounts(latest.QueueGuaranteed), Limit: amounts(latest.QueueLimit),
-	}
-	// The scheduler does not say which resource type its shares go by, so the bar takes the one that agrees with them best.
-	nearest := math.Inf(1)
-	for _, resource := range resources {
-		capacity := amount(set.Value(latest.ClusterCapacity, partition, resource), resource)
-		held := value(latest.QueueAllocated, resource).Or(0) + value(latest.QueueReserved, resource).Or(0)
-		if off := math.Abs(held/capacity.Or(0) - q.Absolute.Or(0)); capacity.Positive() && off < nearest {
-			nearest, q.Guarantee, q.Ceiling = off, value(latest.QueueGuaranteed, resource).Of(capacity), value(latest.QueueLimit, resource).Of(capacity)
-		}
-	}
-	// Where the two shares imply a guarantee, that is the one they were worked out from.
-	if implied := plain(q.Absolute.reading).Of(plain(q.Used.reading)); implied.Or(0) > 0 {
-		q.Guarantee = implied
-	}
-	return q
 }

@@ -87,8 +87,11 @@ func notices(c latest.Contents, rows int) List[Notice] {
 		}
 	}
 	for _, s := range schedulerSources(c.Schedulers) {
-		if s.State == failing {
+		switch s.State {
+		case failing:
 			list = append(list, Notice{s.Name, "is failing: " + s.Remedy + "."})
+		case semconv.SourceUnavailable:
+			list = append(list, Notice{s.Name, "is not shown in full: " + s.Remedy + "."})
 		}
 	}
 	for _, s := range c.Silent {
