@@ -15,7 +15,7 @@ TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,a
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 each = for m in $(or $(2),$(MODULES)); do (cd $$m && $(1)) || exit 1; done
-suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(TESTFLAGS) ./$(1)/...
+suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(2) $(TESTFLAGS) ./$(1)/...
 
 .DEFAULT_GOAL := help
 .PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
@@ -59,7 +59,7 @@ test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 	testbed/yarn/run.sh $(TESTFLAGS)
 
 test-slurm: build ## Test against a real Slurm controller (as root; needs Slurm and MUNGE, or SLURM_ROOT)
-	$(call suite,slurm)
+	$(call suite,slurm,$(if $(SLURM_ROOT),-exec $(CURDIR)/testbed/slurm/chroot.sh)) $(SLURMFLAGS)
 
 test-runtimes: build ## Test beside real Docker, Podman, Slurm, a kubelet and gVisor in a QEMU guest (slow)
 	testbed/runtimes/run.sh $(RUNTIMES)
