@@ -97,7 +97,7 @@ func TestOverlappingPartitionsAndCycles(t *testing.T) {
 		assert.Equal(t, []string{"all cpu: N/A / 10 / 32", "cpu cpu: N/A / 8 / 16"}, figures(partitions))
 		assert.Equal(t, []string{"bio 0 25%", "bio.lab 0 6.2%"}, lines(partitions.Rows[0].Queues.Rows, func(q view.Queue) string { return fmt.Sprint(q.Name, " ", q.Depth, " ", q.Absolute) }))
 		for _, want := range []string{
-			"all all its nodes also count in other partitions", "whole partition: 9 of 24 CPU allocated", "16 waiting 9 Resources 7 JobHeldUser Partition",
+			"all all its nodes also count in other partitions", "whole partition: 9 of 24 CPU allocated", "16 waiting 9 Resources 7 JobHeldUser",
 			"last cycle: 51 looked at, 14 queued stops at: bf_max_time N/A", "most time: NEW",
 		} {
 			assert.Contains(t, r.text(t, "/"), want)

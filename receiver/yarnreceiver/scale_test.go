@@ -8,16 +8,10 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
-	"regexp"
-	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -98,33 +92,7 @@ func TestALargeCluster(t *testing.T) {
 func BenchmarkLargeCluster(b *testing.B) {
 	var sent atomic.Int64
 	r := newRig(b, "", serveLarge(b, 10_000, 100, 19, &sent))
-	debug.FreeOSMemory()
-	require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // forgets the peak so far
-	before, points := cpuTime(b), 0
-	b.ReportAllocs()
-	for b.Loop() {
-		metrics, err := r.scraper.scrape(b.Context())
-		require.NoError(b, err)
-		points = metrics.DataPointCount()
-	}
-	cpu, peak := (cpuTime(b)-before).Seconds()/float64(b.N), peakMiB(b)
-	b.ReportMetric(cpu, "cpu-s/op")
-	b.ReportMetric(peak, "peak-MiB")
+	metricstest.Cost(b, r.scraper.scrape)
 	b.ReportMetric(float64(sent.Load())/float64(b.N)/(1<<20), "reply-MiB/op")
-	b.ReportMetric(float64(points), "points/op")
 	wantLarge(b, r.scrape(), 10_000, 2000)
-}
-
-func cpuTime(t testing.TB) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func peakMiB(t testing.TB) float64 {
-	status, err := os.ReadFile("/proc/self/status")
-	require.NoError(t, err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	require.NoError(t, err)
-	return kib / 1024
 }

@@ -145,7 +145,7 @@ func (c *cluster) daemon(name, host string, args ...string) *exec.Cmd {
 	c.t.Cleanup(func() {
 		end(cmd, syscall.SIGKILL)
 		if text, _ := os.ReadFile(log.Name()); c.t.Failed() {
-			c.t.Logf("the log of %s ends:\n%s", name, text[max(len(text)-1500, 0):])
+			c.t.Logf("the log of %s ends:\n%s", name, text[max(len(text)-400, 0):])
 		}
 	})
 	return cmd

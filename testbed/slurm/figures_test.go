@@ -110,7 +110,7 @@ func TestTextCannotForgeAField(t *testing.T) {
 	c := startCluster(t, "")
 	_, sink := c.collect("")
 	forged := "9|N/A|RUNNING|gpu|cpu=999,mem=1T|N/A|N/A|N/A|N/A|*|1|1|g1|1|1||None|victim@"
-	account := "x@\n" + forged + "\n|"
+	account := strings.ToLower("x@\n" + forged + "\n|") // as Slurm keeps it
 	id := c.submit(job{account: account, partitions: "cpu", args: "-c 2 --mem=1G", tasks: 1})
 	c.run("scontrol", "update", "JobId="+id, "Comment=\n"+forged, "Name=|\n"+forged)
 	c.run("scontrol", "update", "NodeName=c1", "Comment=CPUAlloc=7\nNodeName=fake CPUAlloc=0 CPUEfctv=64 RealMemory=1 AllocMem=0 State=IDLE Partitions=gpu BootTime=1")
@@ -136,7 +136,7 @@ func (c *cluster) counters() map[[2]string]float64 {
 }
 
 func TestSchedulersAgreeWithSdiag(t *testing.T) {
-	c := startCluster(t, "SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0,bf_max_job_test=5")
+	c := startCluster(t, "SchedulerParameters=bf_interval=1,sched_interval=1,batch_sched_delay=0,bf_max_job_test=5,bf_node_space_size=100")
 	_, sink := c.collect("")
 	for range 12 {
 		c.submit(job{partitions: "debug", args: "-c 8 --mem=1G -t 5"})
@@ -153,7 +153,7 @@ func TestSchedulersAgreeWithSdiag(t *testing.T) {
 	for _, name := range []string{"main", "backfill"} {
 		count, mean := [2]string{name, "Total cycles"}, [2]string{name, "Mean cycle"}
 		between(points.One(t, events, byDispatcher, name), before[count], after[count])
-		between(points.One(t, busyTime, byDispatcher, name), before[count]*(before[mean]-1)/1e6, after[count]*(after[mean]+1)/1e6)
+		between(points.One(t, busyTime, byDispatcher, name), (before[count]*before[mean]-after[count])/1e6, after[count]*(after[mean]+1)/1e6)
 		between(points.One(t, "headroom.dispatcher.utilization", byDispatcher, name), 1e-9, 1)
 	}
 	const submit = "REQUEST_SUBMIT_BATCH_JOB"

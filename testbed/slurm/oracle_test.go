@@ -105,7 +105,7 @@ func (c *cluster) addJobs(want truth) {
 		}
 		// The line with the array's own id has all the tasks that have no line of their own.
 		isRest := func(j jobText) bool { return j.get("JobId") == id }
-		slices.SortStableFunc(byID[id], func(a, b jobText) int { return cmp.Compare(c.rank(a, isRest(a)), c.rank(b, isRest(b))) })
+		slices.SortStableFunc(byID[id], func(a, b jobText) int { return rank(a, isRest(a)) - rank(b, isRest(b)) })
 		slots := cmp.Or(asked.limit, asked.tasks)
 		for _, j := range byID[id] {
 			partition, state := j.get("Partition"), j.get("JobState")
@@ -150,7 +150,7 @@ func (c *cluster) addJobs(want truth) {
 }
 
 // rank orders an array's lines as they take its slots.
-func (c *cluster) rank(j jobText, isRest bool) int {
+func rank(j jobText, isRest bool) int {
 	switch {
 	case j.get("JobState") != "PENDING":
 		return 0

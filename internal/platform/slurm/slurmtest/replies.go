@@ -24,7 +24,7 @@ const (
 	Partitions Reply = "partitions"
 	Nodes      Reply = "nodes"
 	Jobs       Reply = "jobs"
-	Stats      Reply = "sdiag"
+	Stats      Reply = "stats"
 	Users      Reply = "users"
 )
 

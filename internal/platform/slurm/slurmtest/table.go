@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
@@ -62,9 +61,5 @@ func (table Table) Diff(points metricstest.Points) string {
 		}
 	}
 	maps.DeleteFunc(got, func(k Key, v float64) bool { _, wanted := table[k]; return v == 0 && !wanted })
-	// squeue rounds a job's memory to a hundredth of its unit.
-	return cmp.Diff(table, got, cmp.FilterPath(func(path cmp.Path) bool {
-		step, ok := path.Last().(cmp.MapIndex)
-		return ok && step.Key().Interface().(Key).Queue != "" && step.Key().Interface().(Key).Of == "memory"
-	}, cmpopts.EquateApprox(0.005, 0)))
+	return cmp.Diff(table, got)
 }
