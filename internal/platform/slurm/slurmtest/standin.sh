@@ -1,7 +1,7 @@
 #!/bin/sh
 # Stands in for scontrol, squeue and sdiag. It answers only what was recorded, from the files beside it.
 dir=${0%/*}
-call="${0##*/} $*"
+call=${0##*/}${1+ $*}
 # squeue's marks are new in each call. The recording has fixed ones.
 secret=${call##*@}
 case $call in squeue*) call=$(printf %s "$call" | sed "s/|$secret/¦/g; s/@$secret/¶/") ;; esac
