@@ -39,6 +39,57 @@ groups:
             of its {{ $labels.headroom_resource_type }} allocated.
           description: If used is far below allocated, lower the requests. Otherwise add nodes.
 
+      # Enough is free if, in every resource type, the queue's whole demand fits in the partition or,
+      # in every type, its mean request fits on one node. A job that a limit holds back is meant to wait.
+      - alert: HeadroomWorkWaitsWhileFree
+        expr: |
+          (headroom_queue_waiting_age_seconds > 900 and timestamp(headroom_queue_waiting_age_seconds) > time() - 90)
+          and ignoring (headroom_wait_reason)
+            headroom_queue_waiting{headroom_wait_reason!~"JobHeld.*|Dependency.*|BeginTime|JobArrayTaskLimit|(Assoc|QOS|Max).*"} > 0
+          and ignoring (headroom_resource_type) queue:headroom_queue_pending:mean
+          unless ignoring (headroom_resource_type) (
+            (headroom_queue_pending > 0
+              unless headroom_queue_pending <= ignoring (headroom_queue) group_left () scheduler:headroom_partition_free:amount)
+            and ignoring (headroom_resource_type)
+            (queue:headroom_queue_pending:mean
+              unless queue:headroom_queue_pending:mean <= ignoring (headroom_queue) group_left () (headroom_partition_largest_free or headroom_cluster_largest_free))
+          )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Work of {{ $labels.headroom_queue }} has waited for {{ $value | humanizeDuration }}
+            in partition {{ $labels.headroom_partition }}, which has room for it.
+          description: See the reasons in headroom_queue_waiting, and whether any one node has enough free.
+
+      - alert: HeadroomCapacityUnavailable
+        expr: max without (headroom_resource_type) (scheduler:headroom_cluster_unavailable:ratio) > 0.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Partition {{ $labels.headroom_partition }} has lost {{ $value | humanizePercentage }} of a resource type to drained or down nodes.
+          description: headroom_cluster_nodes has their states. Repair and resume them, or remove them from the cluster.
+
+      # Slurm before 23.11 does not say why a cycle ended. A cycle that looked at fewer jobs than were
+      # queued stands in, unless limits explain the difference: backfill skips those jobs uncounted.
+      - alert: HeadroomBackfillIncomplete
+        expr: |
+          sum without (headroom_event_type) (increase(headroom_dispatcher_events_total{headroom_dispatcher_name="backfill"}[10m])) > 0
+          and ignoring (headroom_exit_reason) (
+            increase(headroom_dispatcher_cycle_exits_total{headroom_exit_reason="end_of_job_queue"}[10m]) == 0
+            or (
+              headroom_dispatcher_cycle_queued > headroom_dispatcher_cycle_depth
+              unless ignoring (headroom_exit_reason) headroom_dispatcher_cycle_exits_total
+              unless headroom_dispatcher_cycle_queued - headroom_dispatcher_cycle_depth <= ignoring (headroom_dispatcher_name) group_left ()
+                sum without (headroom_queue, headroom_partition, headroom_wait_reason) (headroom_queue_waiting{headroom_wait_reason=~"(Assoc|QOS|Max).*"})
+            )
+          )
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Backfill on {{ $labels.headroom_cluster_name }} does not reach the end of its queue.
+          description: Jobs far down the queue are never tried. headroom_dispatcher_cycle_exits_total names the setting that stops it.
+
       # A container that never opened its GPU has no utilization series. Nor has
       # one whose use cannot be measured, which the last two clauses rule out.
       # Use of an AMD compute partition is measured on its card.

@@ -118,6 +118,23 @@ groups:
         expr: |
           clamp_max(headroom_cluster_allocated / (headroom_cluster_capacity > 0), 1)
           and timestamp(headroom_cluster_allocated) > time() - 90
+      - record: scheduler:headroom_cluster_unavailable:ratio
+        expr: |
+          headroom_cluster_unavailable / (headroom_cluster_capacity + headroom_cluster_unavailable > 0)
+          and timestamp(headroom_cluster_unavailable) > time() - 90
+      # What a job in a partition could get. Where partitions overlap this is each whole one's, and is not to be summed.
+      - record: scheduler:headroom_partition_free:amount
+        expr: |
+          clamp_min(
+            (headroom_partition_capacity - headroom_partition_unavailable - headroom_partition_allocated and timestamp(headroom_partition_capacity) > time() - 90)
+            or (headroom_cluster_capacity - headroom_cluster_allocated and timestamp(headroom_cluster_capacity) > time() - 90),
+            0)
+      # The mean request of a queue's waiting jobs. Those with these reasons are not in headroom_queue_pending.
+      - record: queue:headroom_queue_pending:mean
+        expr: |
+          (headroom_queue_pending > 0 and timestamp(headroom_queue_pending) > time() - 90)
+          / ignoring (headroom_resource_type) group_left ()
+          sum without (headroom_wait_reason) (headroom_queue_waiting{headroom_wait_reason!~"JobHeld.*|Dependency.*|BeginTime|JobArrayTaskLimit"} > 0)
       # Wall-clock busy share, or CPU share from a scheduler that has only that, such as YARN.
       - record: dispatcher:headroom_dispatcher_busy:ratio
         expr: |

@@ -72,7 +72,7 @@ func loadConfig(settings string) (*Config, error) {
 
 // madeUp is the newest recording with one idle node and no job, and then the given replies.
 func madeUp(t testing.TB, changes replies) replies {
-	all := slurmtest.Load(t, "26.05.5", time.Now())
+	all := slurmtest.Load(t, slurmtest.Newest, time.Now())
 	all[slurmtest.Nodes], all[slurmtest.Partitions], all[slurmtest.Jobs] = node("n1"), slurmtest.Partition("batch", "n[1-9]", 9), ""
 	maps.Copy(all, changes)
 	return all

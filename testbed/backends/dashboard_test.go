@@ -57,7 +57,7 @@ var (
 // checkDashboard expands the variables as Grafana does for "All", and runs every query.
 func checkDashboard(t *testing.T, p prometheus) {
 	d := readDashboard(t)
-	choices := map[string][]string{"partition": {"default", "gpu", "ml"}, "host": {"a", "b", "c"}}
+	choices := map[string][]string{"partition": {"all", "cpu", "debug", "default", "empty", "gpu", "mixed", "ml"}, "host": {"a", "b", "c"}}
 	all := []string{"$__rate_interval", "2m"}
 	for _, v := range d.Templating.List {
 		if v.Type == "datasource" {

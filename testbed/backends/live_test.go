@@ -46,7 +46,7 @@ func TestScrapeOfHosts(t *testing.T) {
 		}
 	}
 	p := prometheus(harness.FreeAddr(t))
-	p.start(t, "scrape.yaml", targets)
+	p.start(t, "scrape.yaml", append(targets, harness.StartSlurmCluster(t).PrometheusAddr))
 	check(t, p, hosts)
 }
 
@@ -133,10 +133,15 @@ func checkSums(t *testing.T, p prometheus) {
 		table{"a web": 1 * gib, "a db": 3 * gib, "b web": 2 * gib, "b unlimited": 2 * gib, "c train": 4 * gib, "c notebook": 1 * gib}, "host_name", "container_name")
 }
 
-// checkSchedulers wants the two schedulers kept apart. Each simulates two nodes with four GPUs.
+// checkSchedulers wants the schedulers kept apart. Each of the examples simulates two nodes with four GPUs.
 func checkSchedulers(t *testing.T, p prometheus) {
-	p.expect(t, `headroom_cluster_capacity{headroom_resource_type="gpu"} > 0`, table{"east gpu": 8, "west gpu": 8}, "job", partition)
-	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio <= bool 1`, table{"east scheduler": 1, "west scheduler": 1}, "job", "headroom_dispatcher_name")
+	p.expect(t, `headroom_cluster_capacity{headroom_resource_type="gpu", job=~"east|west"} > 0`, table{"east gpu": 8, "west gpu": 8}, "job", partition)
+	// Of the recorded Slurm cluster's 66 CPUs, c1's 8 are drained and off1's 4 are down.
+	const slurm = `{headroom_scheduler_name="slurm", headroom_resource_type="cpu"}`
+	p.expect(t, "sum(headroom_cluster_capacity"+slurm+" + headroom_cluster_unavailable)", table{"": 66})
+	p.expect(t, "scheduler:headroom_cluster_unavailable:ratio"+slurm+" > 0", table{"debug": 1, "cpu": 0.4}, partition)
+	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio{headroom_scheduler_name="slurm"}`, table{"main": 0, "backfill": 0}, "headroom_dispatcher_name")
+	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio{job=~"east|west"} <= bool 1`, table{"east scheduler": 1, "west scheduler": 1}, "job", "headroom_dispatcher_name")
 	p.expect(t, `scheduler:headroom_cluster_allocated:ratio{headroom_resource_type="cpu", headroom_partition="default"} > bool 0`,
 		table{"east": 1, "west": 1}, "job")
 }
@@ -147,7 +152,10 @@ func checkAlerts(t *testing.T, p prometheus, hosts []*recording.Host) {
 	hosts[1].Write("proc/vmstat.new", "oom_kill 2\n")
 	hosts[1].Rename("proc/vmstat.new", "proc/vmstat")
 	// The schedulers' load is random, and a loaded machine can make a source late.
-	const alerts = `group without (alertstate) (last_over_time(ALERTS{job!~"east|west", alertname!="HeadroomSourceFailing"}[5s]))`
+	p.expect(t, `ALERTS{headroom_scheduler_name="slurm", alertname!~"HeadroomPartitionNearlyFull|HeadroomSourceFailing"}`, table{
+		"HeadroomCapacityUnavailable debug": 1, "HeadroomCapacityUnavailable cpu": 1, "HeadroomCapacityUnavailable gpu": 1,
+	}, "alertname", partition)
+	const alerts = `group without (alertstate) (last_over_time(ALERTS{job!~"east|west", headroom_scheduler_name="", alertname!="HeadroomSourceFailing"}[5s]))`
 	p.expect(t, alerts, table{
 		"HeadroomOOMKills b default  ":                  1,
 		"HeadroomGPUFailed c ml  ":                      1,
@@ -164,7 +172,7 @@ func checkRules(t *testing.T, p prometheus) {
 	if len(rules) == 0 {
 		t.Fatal("no rules were loaded")
 	}
-	known := slices.Concat(call[[]string](t, p, "label/__name__/values", nil), call[[]string](t, p, "labels", nil), []string{"headroom_cluster_name"})
+	known := slices.Concat(call[[]string](t, p, "label/__name__/values", nil), call[[]string](t, p, "labels", nil))
 	for _, r := range rules {
 		if r.Health != "ok" {
 			t.Errorf("%s is %s: %s", r.Name, r.Health, r.LastError)

@@ -42,6 +42,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/common/httpserver", "^$", "^$"},
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
+		{"internal/platform/slurm/slurmtest", "^internal/testkit/metricstest$", "^$"},
 		{"internal/testkit/readertest", "^$", "^go.opentelemetry.io/collector"},
 		{"internal/testkit/platformtest", "^internal/|^semconv$", "^go.opentelemetry.io/collector"},
 		{"internal/common/setting", "^$", "^go.opentelemetry.io/collector/pdata"},
@@ -51,7 +52,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/gpu/nvidia", "^internal/(gpu$|linux|common)", "^go.opentelemetry.io/"},
 		// The rest knows no vendor but itself.
 		{"internal/gpu", "^internal/(gpu$|linux|common)", "^go.opentelemetry.io/|^github.com/NVIDIA/"},
-		{"internal/platform", "^internal/(platform|linux|common)|^semconv$", "^go.opentelemetry.io/collector"},
+		// These two know no scheduler.
+		{"internal/cluster/report", "^internal/(cluster$|common/)|^semconv$", "^$"},
+		{"internal/cluster", "^internal/common/", "^go.opentelemetry.io/"},
+		{"internal/platform", "^internal/(platform|cluster$|linux|common)|^semconv$", "^go.opentelemetry.io/collector"},
 		{"internal/node/account", "^internal/common/measure$|^semconv$", "^go.opentelemetry.io/collector"},
 		// These two know the platforms' vocabulary, and no platform.
 		{"internal/node/grant", "^internal/(node/account|platform|platform/fetch|linux/.*|common/.*)$|^semconv$", "^go.opentelemetry.io/collector"},
@@ -60,6 +64,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/", "^internal/|^semconv$", "^go.opentelemetry.io/collector/pdata"},
 		{"receiver/headroomreceiver", "^internal/|^semconv$|^receiver/headroomreceiver/", "^$"},
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
+		{"receiver/slurmreceiver", "^internal/|^semconv$|^receiver/slurmreceiver/", "^$"},
 		{"exporter/statusexporter", "^internal/common/(measure|httpserver)$|^semconv$|^exporter/statusexporter/", "^$"},
 		{"exporter/prometheusliteexporter", "^internal/common/(httpserver|setting)$|^exporter/prometheusliteexporter/", "^$"},
 	}

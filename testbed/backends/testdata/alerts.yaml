@@ -199,3 +199,127 @@ tests:
           - exp_labels: {severity: warning, headroom_cluster_name: east, headroom_source_name: yarn, headroom_source_state: failing, headroom_source_remedy: ask}
             exp_annotations: {summary: Source yarn on east is failing., description: "Remedy: ask."}
       - {alertname: HeadroomSourceFailing, eval_time: 14m}
+
+  # In the partition p, 6 CPUs and no GPU are free, with 4 CPUs on one node. It is no node's home. In home, 3 CPUs are free.
+  - input_series:
+      - {series: 'headroom_partition_capacity{headroom_partition="p", headroom_resource_type="cpu"}', values: 32x40}
+      - {series: 'headroom_partition_capacity{headroom_partition="p", headroom_resource_type="gpu"}', values: 8x40}
+      - {series: 'headroom_partition_unavailable{headroom_partition="p", headroom_resource_type="cpu"}', values: 8x40}
+      - {series: 'headroom_partition_unavailable{headroom_partition="p", headroom_resource_type="gpu"}', values: 4x40}
+      - {series: 'headroom_partition_allocated{headroom_partition="p", headroom_resource_type="cpu"}', values: 18x40}
+      - {series: 'headroom_partition_allocated{headroom_partition="p", headroom_resource_type="gpu"}', values: 4x40}
+      - {series: 'headroom_partition_largest_free{headroom_partition="p", headroom_resource_type="cpu"}', values: 4x40}
+      - {series: 'headroom_partition_largest_free{headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_cluster_capacity{headroom_partition="home", headroom_resource_type="cpu"}', values: 8x40}
+      - {series: 'headroom_cluster_allocated{headroom_partition="home", headroom_resource_type="cpu"}', values: 5x40}
+      - {series: 'headroom_queue_pending{headroom_queue="all fits", headroom_partition="p", headroom_resource_type="cpu"}', values: 6x40}
+      - {series: 'headroom_queue_pending{headroom_queue="all fits", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="all fits", headroom_partition="p", headroom_wait_reason="Resources"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="all fits", headroom_partition="p"}', values: 600+60x20}
+      - {series: 'headroom_queue_pending{headroom_queue="one fits", headroom_partition="p", headroom_resource_type="cpu"}', values: 40x40}
+      - {series: 'headroom_queue_pending{headroom_queue="one fits", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="one fits", headroom_partition="p", headroom_wait_reason="Priority"}', values: 10x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="one fits", headroom_partition="p"}', values: 600+60x20}
+      - {series: 'headroom_queue_pending{headroom_queue="at home", headroom_partition="home", headroom_resource_type="cpu"}', values: 3x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="at home", headroom_partition="home"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="at home", headroom_partition="home"}', values: 600+60x20}
+      - {series: 'headroom_queue_pending{headroom_queue="too large", headroom_partition="p", headroom_resource_type="cpu"}', values: 7x40}
+      - {series: 'headroom_queue_pending{headroom_queue="too large", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="too large", headroom_partition="p", headroom_wait_reason="Resources"}', values: 1x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="too large", headroom_partition="p", headroom_wait_reason="JobHeldUser"}', values: 9x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="too large", headroom_partition="p"}', values: 600+60x40}
+      - {series: 'headroom_queue_pending{headroom_queue="needs a gpu", headroom_partition="p", headroom_resource_type="cpu"}', values: 1x40}
+      - {series: 'headroom_queue_pending{headroom_queue="needs a gpu", headroom_partition="p", headroom_resource_type="gpu"}', values: 1x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="needs a gpu", headroom_partition="p", headroom_wait_reason="Resources"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="needs a gpu", headroom_partition="p"}', values: 600+60x40}
+      - {series: 'headroom_queue_pending{headroom_queue="limited", headroom_partition="p", headroom_resource_type="cpu"}', values: 1x40}
+      - {series: 'headroom_queue_pending{headroom_queue="limited", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="limited", headroom_partition="p", headroom_wait_reason="QOSMaxJobsPerUserLimit"}', values: 1x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="limited", headroom_partition="p", headroom_wait_reason="Resources"}', values: 0x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="limited", headroom_partition="p"}', values: 600+60x40}
+      - {series: 'headroom_queue_pending{headroom_queue="moves along", headroom_partition="p", headroom_resource_type="cpu"}', values: 1x40}
+      - {series: 'headroom_queue_pending{headroom_queue="moves along", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="moves along", headroom_partition="p", headroom_wait_reason="Priority"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="moves along", headroom_partition="p"}', values: 800x40}
+      - {series: 'headroom_queue_pending{headroom_queue="anywhere", headroom_partition="*", headroom_resource_type="cpu"}', values: 1x40}
+      - {series: 'headroom_queue_pending{headroom_queue="anywhere", headroom_partition="*", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="anywhere", headroom_partition="*", headroom_wait_reason="Resources"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="anywhere", headroom_partition="*"}', values: 600+60x40}
+    alert_rule_test:
+      - {alertname: HeadroomWorkWaitsWhileFree, eval_time: 15m}
+      - alertname: HeadroomWorkWaitsWhileFree
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, headroom_partition: p, headroom_queue: all fits}
+            exp_annotations:
+              summary: Work of all fits has waited for 30m 0s in partition p, which has room for it.
+              description: &waits See the reasons in headroom_queue_waiting, and whether any one node has enough free.
+          - exp_labels: {severity: warning, headroom_partition: p, headroom_queue: one fits}
+            exp_annotations: {summary: "Work of one fits has waited for 30m 0s in partition p, which has room for it.", description: *waits}
+          - exp_labels: {severity: warning, headroom_partition: home, headroom_queue: at home}
+            exp_annotations: {summary: "Work of at home has waited for 30m 0s in partition home, which has room for it.", description: *waits}
+      - {alertname: HeadroomWorkWaitsWhileFree, eval_time: 23m}
+
+  - input_series:
+      - {series: 'headroom_cluster_capacity{headroom_partition="gpu", headroom_resource_type="cpu"}', values: 95x40}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="gpu", headroom_resource_type="cpu"}', values: 5x40}
+      - {series: 'headroom_cluster_capacity{headroom_partition="gpu", headroom_resource_type="gpu"}', values: 6x35 8x5}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="gpu", headroom_resource_type="gpu"}', values: 2x35 0x5}
+      - {series: 'headroom_cluster_capacity{headroom_partition="all down", headroom_resource_type="cpu"}', values: 0x35 8x5}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="all down", headroom_resource_type="cpu"}', values: 8x35 0x5}
+      - {series: 'headroom_cluster_capacity{headroom_partition="one of many", headroom_resource_type="cpu"}', values: 91x40}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="one of many", headroom_resource_type="cpu"}', values: 9x40}
+      - {series: 'headroom_cluster_capacity{headroom_partition="one of many", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="one of many", headroom_resource_type="gpu"}', values: 0x40}
+      - {series: 'headroom_cluster_capacity{headroom_partition="rebooted", headroom_resource_type="cpu"}', values: 4x20 8x20}
+      - {series: 'headroom_cluster_unavailable{headroom_partition="rebooted", headroom_resource_type="cpu"}', values: 4x20 0x20}
+    alert_rule_test:
+      - {alertname: HeadroomCapacityUnavailable, eval_time: 29m}
+      - alertname: HeadroomCapacityUnavailable
+        eval_time: 31m
+        exp_alerts:
+          - exp_labels: {severity: warning, headroom_partition: gpu}
+            exp_annotations:
+              summary: Partition gpu has lost 25% of a resource type to drained or down nodes.
+              description: &lost headroom_cluster_nodes has their states. Repair and resume them, or remove them from the cluster.
+          - exp_labels: {severity: warning, headroom_partition: all down}
+            exp_annotations: {summary: Partition all down has lost 100% of a resource type to drained or down nodes., description: *lost}
+      - {alertname: HeadroomCapacityUnavailable, eval_time: 37m}
+
+  # The clusters whose names start with old do not say why cycles end.
+  - input_series:
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="stopped", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0+2x45}
+      - {series: 'headroom_dispatcher_cycle_exits_total{headroom_cluster_name="stopped", headroom_dispatcher_name="backfill", headroom_exit_reason="end_of_job_queue"}', values: 7x35 8+1x9}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="stopped", headroom_dispatcher_name="backfill"}', values: 900x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="stopped", headroom_dispatcher_name="backfill"}', values: 2000x45}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="at times", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0+2x45}
+      - {series: 'headroom_dispatcher_cycle_exits_total{headroom_cluster_name="at times", headroom_dispatcher_name="backfill", headroom_exit_reason="end_of_job_queue"}', values: 0x8 1x8 2x8 3x8 4x9}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="at times", headroom_dispatcher_name="backfill"}', values: 900x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="at times", headroom_dispatcher_name="backfill"}', values: 500x45}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="nothing waits", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 9x45}
+      - {series: 'headroom_dispatcher_cycle_exits_total{headroom_cluster_name="nothing waits", headroom_dispatcher_name="backfill", headroom_exit_reason="end_of_job_queue"}', values: 0x45}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="nothing waits", headroom_dispatcher_name="backfill"}', values: 900x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="nothing waits", headroom_dispatcher_name="backfill"}', values: 500x45}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="old stopped", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0+2x45}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="old stopped", headroom_dispatcher_name="backfill"}', values: 900x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="old stopped", headroom_dispatcher_name="backfill"}', values: 500x35 900x9}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="old whole", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0+2x45}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="old whole", headroom_dispatcher_name="backfill"}', values: 14x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="old whole", headroom_dispatcher_name="backfill"}', values: 51x45}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="old limited", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0+2x45}
+      - {series: 'headroom_dispatcher_cycle_queued{headroom_cluster_name="old limited", headroom_dispatcher_name="backfill"}', values: 900x45}
+      - {series: 'headroom_dispatcher_cycle_depth{headroom_cluster_name="old limited", headroom_dispatcher_name="backfill"}', values: 500x45}
+      - {series: 'headroom_queue_waiting{headroom_cluster_name="old limited", headroom_queue="a", headroom_partition="p", headroom_wait_reason="AssocGrpCpuLimit"}', values: 400x45}
+      - {series: 'headroom_queue_waiting{headroom_cluster_name="old stopped", headroom_queue="a", headroom_partition="p", headroom_wait_reason="AssocGrpCpuLimit"}', values: 3x45}
+    alert_rule_test:
+      - {alertname: HeadroomBackfillIncomplete, eval_time: 29m}
+      - alertname: HeadroomBackfillIncomplete
+        eval_time: 33m
+        exp_alerts:
+          - exp_labels: {severity: warning, headroom_cluster_name: stopped, headroom_dispatcher_name: backfill}
+            exp_annotations:
+              summary: Backfill on stopped does not reach the end of its queue.
+              description: &backfill Jobs far down the queue are never tried. headroom_dispatcher_cycle_exits_total names the setting that stops it.
+          - exp_labels: {severity: warning, headroom_cluster_name: old stopped, headroom_dispatcher_name: backfill}
+            exp_annotations: {summary: Backfill on old stopped does not reach the end of its queue., description: *backfill}
+      - {alertname: HeadroomBackfillIncomplete, eval_time: 38m}

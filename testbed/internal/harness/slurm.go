@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/otel-headroom/headroom/internal/platform/slurm/slurmtest"
 	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
 
@@ -29,6 +31,17 @@ func StartSlurmNode(t testing.TB, name, partition string, args ...string) *Colle
 	config := fmt.Sprintf(`--config=yaml:receivers: {headroom: {collection_interval: 1s, root_path: %q, host_name: %q, partition: %q, slurm: {scontrol: [sh, %q]}}}`,
 		host.Root, name, partition, filepath.Join(host.Root, "replies/scontrol"))
 	c := Start(t, Options{Args: append([]string{"--config=builtin:default", config}, args...)})
+	c.WaitReady(t)
+	return c
+}
+
+// StartSlurmCluster runs builtin:slurm on the replies of a real controller, the newest that was recorded.
+func StartSlurmCluster(t testing.TB, env ...string) *Collector {
+	t.Helper()
+	commands := slurmtest.Install(t, slurmtest.Load(t, slurmtest.Newest, time.Now()))
+	c := Start(t, Options{Env: env, Args: []string{
+		"--config=builtin:slurm", "--set=receivers.slurm.collection_interval=1s", "--set=receivers.slurm.bin_path=" + commands.Dir,
+	}})
 	c.WaitReady(t)
 	return c
 }

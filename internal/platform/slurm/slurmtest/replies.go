@@ -53,8 +53,11 @@ func commands() map[Reply]string {
 // Replies is what the commands printed.
 type Replies map[Reply]string
 
+// Newest is the last of Versions.
+const Newest = "26.05.5"
+
 // Versions lists the releases of Slurm that were recorded, oldest first.
-func Versions() []string { return []string{"22.05.8", "26.05.5"} }
+func Versions() []string { return []string{"22.05.8", Newest} }
 
 // Dir returns the folder of one release's recording.
 func Dir(version string) string {
