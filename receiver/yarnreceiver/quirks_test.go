@@ -40,6 +40,8 @@ func TestOnlyNodesInTheSchedulerCount(t *testing.T) {
 	points := replay(t, cluster(fifo, listed...))
 	assert.Empty(t, yarntest.Parse(t, "types memory/Gi vcore\ndefault 10,2 2,2").Diff(points))
 	points.Want(t, 1, used, byType, "vcore")
+	points.Want(t, (511-10)<<30, "headroom.cluster.unavailable", byType, "memory")
+	points.Want(t, 1<<30, "headroom.cluster.largest_free", byType, "memory", "headroom.scheduler.name", "yarn")
 	for _, state := range states {
 		points.Want(t, 1, nodes, byState, state)
 	}

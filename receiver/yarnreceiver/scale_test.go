@@ -3,6 +3,7 @@
 package yarnreceiver
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-headroom/headroom/internal/platform/yarn/yarntest"
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
@@ -95,4 +97,39 @@ func BenchmarkLargeCluster(b *testing.B) {
 	metricstest.Cost(b, r.scraper.scrape)
 	b.ReportMetric(float64(sent.Load())/float64(b.N)/(1<<20), "reply-MiB/op")
 	wantLarge(b, r.scrape(), 10_000, 2000)
+}
+
+// manyTypes is a cluster of one node and some queues, all with 60 resource types.
+func manyTypes(queueCount int) yarntest.Replies {
+	var types, queues []string
+	for i := range 58 {
+		types = append(types, fmt.Sprintf(`{"name":"r%d","value":1}`, i))
+	}
+	all := `{"memory":1024,"vCores":1,"resourceInformations":{"resourceInformation":[` + strings.Join(types, ",") + `]}}`
+	queue := func(name, more string) string {
+		return fmt.Sprintf(`{"type":"capacityScheduler","queueName":%q,"capacities":{"queueCapacitiesByPartition":[{"partitionName":"","effectiveMinResource":%[2]s,"effectiveMaxResource":%[2]s}]},`+
+			`"resources":{"resourceUsagesByPartition":[{"partitionName":"","used":%[2]s,"reserved":%[2]s,"pending":%[2]s}]}%s}`, name, all, more)
+	}
+	for i := range queueCount {
+		queues = append(queues, queue(fmt.Sprint("q", i), ""))
+	}
+	return cluster(queue("root", `,"queues":{"queue":[`+strings.Join(queues, ",")+`]}`), node("RUNNING", all, amount(0, 0), ""))
+}
+
+func TestQueuesGiveWayAtTheLimitOnSeries(t *testing.T) {
+	points := newRig(t, "max_series: 1000", yarntest.Serve(t, manyTypes(10)).URL).fail("left out 9 of 11 entries")
+	require.Len(t, points.Select(capacity), 60)
+	require.Equal(t, []string{"root", "root.q0"}, points.Distinct(byQueue))
+}
+
+// BenchmarkManyTypes would make 3 million series, but for the limit. Its peak memory includes the reply, which the server holds.
+func BenchmarkManyTypes(b *testing.B) {
+	replies := manyTypes(10_000)
+	r := newRig(b, "", yarntest.Serve(b, replies).URL)
+	metricstest.Cost(b, func(ctx context.Context) (pmetric.Metrics, error) {
+		metrics, err := r.scraper.scrape(ctx)
+		require.ErrorContains(b, err, "max_series is reached")
+		return metrics, nil
+	})
+	b.ReportMetric(float64(len(replies["scheduler"]))/(1<<20), "reply-MiB/op")
 }
