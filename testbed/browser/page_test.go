@@ -165,6 +165,19 @@ func TestAFullSlurmNode(t *testing.T) {
 	b.review("slurm-gateway")
 }
 
+// TestASlurmCluster has a recorded controller send to a gateway beside one of its hosts.
+func TestASlurmCluster(t *testing.T) {
+	t.Parallel()
+	gateway := startGateway(t, "")
+	harness.StartSlurmCluster(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+gateway.HTTPAddr)
+	host{name: "g1", partition: "gpu", cpus: 16, memory: 48 * gib, containers: []container{{name: "train", cpuLimit: 16, memory: 3 * gib, memoryLimit: 4 * gib}}}.start(t, gateway)
+	b := newTab(t)
+	b.open(gateway)
+	b.await(`[data-dispatcher] th`, "backfill\nmain\nrpc")
+	b.await(`article[data-partition="gpu"] h3`, "Partition gpu nodes: * 1 draining used as measured on 1 host\nPartition gpu*")
+	b.review("slurm-cluster")
+}
+
 func TestFiveThousandContainers(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="document.title='run'"></p><script>document.title='run'</script>`
