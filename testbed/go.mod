@@ -16,6 +16,7 @@ require (
 
 require (
 	github.com/chromedp/cdproto v0.161.4
+	github.com/stretchr/testify v1.12.1
 	golang.org/x/mod v0.42.0
 )
 
@@ -48,7 +49,6 @@ require (
 	github.com/moby/sys/mountinfo v0.7.3 // indirect
 	github.com/moby/sys/userns v0.1.0 // indirect
 	github.com/sirupsen/logrus v1.10.2 // indirect
-	github.com/stretchr/testify v1.12.1 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	go.opentelemetry.io/collector/component v1.71.0 // indirect
 	go.opentelemetry.io/collector/config/configopaque v1.71.0 // indirect

@@ -40,18 +40,20 @@ groups:
           description: If used is far below allocated, lower the requests. Otherwise add nodes.
 
       # Enough is free if, in every resource type, the queue's whole demand fits in the partition or,
-      # in every type, its mean request fits on one node. A job that a limit holds back is meant to wait.
+      # in every type, its mean request fits on a node. A job that a limit holds back is meant to wait,
+      # and a mean that includes one says nothing of the others.
       - alert: HeadroomWorkWaitsWhileFree
         expr: |
           (headroom_queue_waiting_age_seconds > 900 and timestamp(headroom_queue_waiting_age_seconds) > time() - 90)
           and ignoring (headroom_wait_reason)
-            headroom_queue_waiting{headroom_wait_reason!~"JobHeld.*|Dependency.*|BeginTime|JobArrayTaskLimit|(Assoc|QOS|Max).*"} > 0
+            headroom_queue_waiting{headroom_wait_reason!~"JobHeld.*|Dependency.*|BeginTime|JobArrayTaskLimit|(Assoc|QOS|Max).*|Partition.*Limit|Licenses"} > 0
           and ignoring (headroom_resource_type) queue:headroom_queue_pending:mean
           unless ignoring (headroom_resource_type) (
             (headroom_queue_pending > 0
               unless headroom_queue_pending <= ignoring (headroom_queue) group_left () scheduler:headroom_partition_free:amount)
-            and ignoring (headroom_resource_type)
-            (queue:headroom_queue_pending:mean
+            and ignoring (headroom_resource_type, headroom_wait_reason)
+            (headroom_queue_waiting{headroom_wait_reason=~"(Assoc|QOS|Max).*|Partition.*Limit|Licenses"} > 0
+              or queue:headroom_queue_pending:mean
               unless queue:headroom_queue_pending:mean <= ignoring (headroom_queue) group_left () (headroom_partition_largest_free or headroom_cluster_largest_free))
           )
         for: 10m
@@ -74,9 +76,9 @@ groups:
       # queued stands in, unless limits explain the difference: backfill skips those jobs uncounted.
       - alert: HeadroomBackfillIncomplete
         expr: |
-          sum without (headroom_event_type) (increase(headroom_dispatcher_events_total{headroom_dispatcher_name="backfill"}[10m])) > 0
+          sum without (headroom_event_type) (increase(headroom_dispatcher_events_total{headroom_dispatcher_name="backfill"}[25m])) > 0
           and ignoring (headroom_exit_reason) (
-            increase(headroom_dispatcher_cycle_exits_total{headroom_exit_reason="end_of_job_queue"}[10m]) == 0
+            increase(headroom_dispatcher_cycle_exits_total{headroom_exit_reason="end_of_job_queue"}[25m]) == 0
             or (
               headroom_dispatcher_cycle_queued > headroom_dispatcher_cycle_depth
               unless ignoring (headroom_exit_reason) headroom_dispatcher_cycle_exits_total

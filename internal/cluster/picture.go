@@ -44,6 +44,8 @@ func (p *Picture) Dispatcher(name string) *Dispatcher {
 // Queue is one queue's position in one partition, descendants included.
 type Queue struct {
 	Path, Partition string
+	// Depth is the number of queues above it.
+	Depth int
 	// Allocated excludes Reserved.
 	Guaranteed, Limit, Allocated, Reserved, Pending Resources
 	// UsedCapacity is a share of the guarantee, and AbsoluteUsedCapacity of the partition. Both can pass 1.

@@ -138,7 +138,7 @@ metrics:
   headroom.dispatcher.utilization:
     enabled: true
     stability: alpha
-    description: The share of the last minute that the scheduler was busy.
+    description: The share of the last minute that the scheduler was busy. After a long cycle, it covers ten times that cycle, up to an hour.
     unit: "1"
     gauge: {value_type: double}
     attributes: [headroom.dispatcher.name]

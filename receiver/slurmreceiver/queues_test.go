@@ -25,12 +25,38 @@ func TestWhatIsDemand(t *testing.T) {
 		{"JobHeld", false, []string{"Reason=launch failed requeued held", "PriorityLong=0"}},
 		{"Dependency", false, []string{"Reason=None", "Dependency=afterok:4(unfulfilled)", "EligibleTime=N/A"}},
 		{"DependencyNeverSatisfied", false, []string{"Reason=DependencyNeverSatisfied", "Dependency=afterok:4(failed)", "EligibleTime=N/A"}},
+		{"DependencyNeverSatisfied", false, []string{"Reason=DependencyNeverSatisfied", "Dependency=afterok:4(failed)"}},
+		{"", true, []string{"Reason=DependencyNeverSatisfied"}}, // it has been taken away
 		{"BeginTime", false, []string{"Reason=None", tomorrow}},
 	} {
 		points := withJobs(t, job(c.fields...))
 		require.Equal(t, map[string]float64{c.reason: 1}, byValue(points.Select(waiting), byReason), c.fields)
 		require.Equal(t, c.demand, points.One(t, pending, byType, "cpu").Value == 2, c.fields)
 		require.Equal(t, c.demand, points.Has(age), c.fields)
+	}
+}
+
+func TestAnArrayKeepsALimitThatSqueueDrops(t *testing.T) {
+	task := running("n1", "ArrayTaskID=2")
+	r := newRig(t, "", madeUp(t, replies{slurmtest.Jobs: job("ArrayTaskID=6-100%5") + strings.Repeat(task, 4)}))
+	r.scrape().Want(t, 2, pending, byType, "cpu")
+	folded := job("ArrayTaskID=1,6-100", "Reason=Resources,BeginTime")
+	for _, c := range []struct {
+		running int
+		cpus    float64
+	}{{3, 4}, {3, 4}, {6, 192}, {3, 192}} { // six show that the limit was lifted
+		r.Set(replies{slurmtest.Jobs: folded + strings.Repeat(task, c.running)})
+		r.scrape().Want(t, c.cpus, pending, byType, "cpu")
+	}
+}
+
+func TestCPUsThatComeWithGPUs(t *testing.T) {
+	for _, each := range []string{"gres:gpu:6", "gres/gpu:6"} {
+		fields := []string{"tres-per-job=gres/gpu:a100:3", "cpus-per-tres=" + each}
+		points := withJobs(t, job(fields...), running("n1", fields...), job("Account=bio", fields[1]))
+		points.Want(t, 18, pending, byType, "cpu", byQueue, "ml")
+		points.Want(t, 2, held, byType, "cpu", byQueue, "ml")
+		points.Want(t, 2, pending, byType, "cpu", byQueue, "bio")
 	}
 }
 
@@ -61,6 +87,10 @@ func TestASoleTenantHoldsWhatItsNodesGaveOut(t *testing.T) {
 func TestWhatIsNotScheduledIsLeftOut(t *testing.T) {
 	all := madeUp(t, replies{slurmtest.Nodes: node("n1", "Gres=bw:no_consume:4G"), slurmtest.Jobs: job("tres-per-node=gres/bw:1G")})
 	points := newRig(t, "", withSetting(all, "SelectTypeParameters", "CR_CORE")).scrape()
+	require.Equal(t, []string{"cpu"}, points.Select(pending).Distinct(byType))
+
+	// 22.05 prints no SelectTypeParameters where there is none.
+	points = newRig(t, "", withSetting(withSetting(all, "SelectTypeParameters", ""), "SelectType", "select/linear")).scrape()
 	require.Equal(t, []string{"cpu"}, points.Select(pending).Distinct(byType))
 }
 

@@ -102,6 +102,34 @@ func TestExclusiveAndSuspendedJobs(t *testing.T) {
 	}
 }
 
+// squeue's line for each of these jobs says something other than what it waits for.
+func TestDemandThatSqueueMisstates(t *testing.T) {
+	c := startCluster(t, "")
+	_, sink := c.collect("")
+	await := func(account string, cpus, jobs float64) {
+		t.Helper()
+		sink.Fresh(t)
+		sink.Await(t, fmt.Sprint(account, " to wait for ", cpus, " CPUs"), func(p metricstest.Points) bool {
+			p = p.Select("", "headroom.queue", account)
+			return p.Select("headroom.queue.pending", "headroom.resource.type", "cpu").Sum() == cpus && p.Select("headroom.queue.waiting").Sum() == jobs
+		})
+	}
+	array := c.submit(job{account: "array", partitions: "gpu", args: "-c 8 --mem=1G --array=1-100%5"})
+	c.awaitRunning(4)
+	await("array", 8, 96)
+	c.run("scontrol", "update", "JobId="+array+"_50", "Nice=5")
+	await("array", 8, 96)
+
+	c.submit(job{account: "pergpu", partitions: "gpu", args: "--gpus=2 --cpus-per-gpu=6 --mem=1G"})
+	await("pergpu", 12, 1)
+
+	first := c.submit(job{partitions: "cpu", args: "--hold"})
+	c.submit(job{account: "never", partitions: "cpu", args: "--begin=now+4 --dependency=afterok:" + first})
+	c.run("scancel", first)
+	time.Sleep(5 * time.Second) // until its start time has passed
+	await("never", 0, 1)
+}
+
 func (c *cluster) awaitRunning(jobs int) {
 	harness.Eventually(c.t, "the jobs to run", func() bool { return len(strings.Fields(c.run("squeue", "-ah", "-t", "R", "-o", "%i"))) == jobs })
 }
@@ -109,7 +137,7 @@ func (c *cluster) awaitRunning(jobs int) {
 func TestTextCannotForgeAField(t *testing.T) {
 	c := startCluster(t, "")
 	_, sink := c.collect("")
-	forged := "9|N/A|RUNNING|gpu|cpu=999,mem=1T|N/A|N/A|N/A|N/A|*|1|1|g1|1|1||None|victim@"
+	forged := "9|N/A|RUNNING|gpu|cpu=999,mem=1T|N/A|N/A|N/A|N/A|N/A|*|1|1|g1|1|1||None|victim@"
 	account := strings.ToLower("x@\n" + forged + "\n|") // as Slurm keeps it
 	id := c.submit(job{account: account, partitions: "cpu", args: "-c 2 --mem=1G", tasks: 1})
 	c.run("scontrol", "update", "JobId="+id, "Comment=\n"+forged, "Name=|\n"+forged)

@@ -73,8 +73,7 @@ func (b *batch) fill(p *cluster.Picture, start time.Time, spells map[string]spel
 
 type rankedQueue struct {
 	*cluster.Queue
-	depth int
-	idle  int // 1 if it holds nothing and waits for nothing
+	idle int // 1 if it holds nothing and waits for nothing
 }
 
 // byWorth orders queues by how much a report needs them. A parent includes its
@@ -83,13 +82,13 @@ func byWorth(queues []cluster.Queue) []rankedQueue {
 	ranked := make([]rankedQueue, len(queues))
 	for i := range queues {
 		q := &queues[i]
-		ranked[i] = rankedQueue{q, strings.Count(q.Path, "."), 1}
+		ranked[i] = rankedQueue{q, 1}
 		if hasAny(q.Allocated) || hasAny(q.Reserved) || hasAny(q.Pending) || hasAny(q.Waiting) {
 			ranked[i].idle = 0
 		}
 	}
 	slices.SortFunc(ranked, func(a, b rankedQueue) int {
-		return cmp.Or(a.depth-b.depth, a.idle-b.idle, strings.Compare(a.Path, b.Path), strings.Compare(a.Partition, b.Partition))
+		return cmp.Or(a.Depth-b.Depth, a.idle-b.idle, strings.Compare(a.Path, b.Path), strings.Compare(a.Partition, b.Partition))
 	})
 	return ranked
 }

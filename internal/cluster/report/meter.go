@@ -10,6 +10,10 @@ import (
 const (
 	// window is the time that a utilization covers. It is one interval where that is longer.
 	window = time.Minute
+	// An event's time is counted all at once, when it ends. After a long one, the
+	// window is eventsInWindow times its length, up to longestWindow.
+	eventsInWindow = 10
+	longestWindow  = time.Hour
 	// oftenReset is a life so short that another monitor must be resetting the counters at every poll.
 	oftenReset = 5 * time.Minute
 	// leastSinceReset keeps a rate from resting on a start time that is known only to the second.
@@ -25,8 +29,9 @@ type meter struct {
 }
 
 type sample struct {
-	at   time.Time
-	busy time.Duration
+	at     time.Time
+	busy   time.Duration
+	events int64
 }
 
 // note takes a reading of the incarnation that began at start. A new one has no rate yet,
@@ -39,6 +44,7 @@ func (m *meter) note(d *cluster.Dispatcher, start time.Time) measure.Opt[measure
 			return measure.Opt[measure.Ratio]{}
 		}
 		latest.busy += took
+		latest.events += handled.Count.Or(0)
 	}
 	if !start.Equal(m.start) {
 		again := m.sawReset && start.Sub(m.start) < oftenReset
@@ -48,9 +54,31 @@ func (m *meter) note(d *cluster.Dispatcher, start time.Time) measure.Opt[measure
 		}
 	}
 	m.samples = append(m.samples, latest)
-	// Scrapes are never exactly on time, so a sample that is nearly a window old will do.
-	for len(m.samples) > 2 && latest.at.Sub(m.samples[1].at) >= window-window/20 {
-		m.samples = m.samples[1:]
+	m.samples = m.covering(longestWindow)
+	first := m.covering(m.span())[0]
+	return measure.Share(latest.busy-first.busy, latest.at.Sub(first.at))
+}
+
+// covering returns the fewest of the latest samples that cover a span, or all of them.
+func (m *meter) covering(span time.Duration) []sample {
+	samples, now := m.samples, m.samples[len(m.samples)-1].at
+	// Scrapes are never exactly on time, so a sample that is nearly that old will do.
+	for len(samples) > 2 && now.Sub(samples[1].at) >= span-window/20 {
+		samples = samples[1:]
 	}
-	return measure.Share(latest.busy-m.samples[0].busy, latest.at.Sub(m.samples[0].at))
+	return samples
+}
+
+// span returns the window that the recent events' lengths call for.
+func (m *meter) span() time.Duration {
+	span, now := window, m.samples[len(m.samples)-1].at
+	for i, after := range m.samples[1:] {
+		if before := m.samples[i]; after.events > before.events {
+			length := (after.busy - before.busy) / time.Duration(after.events-before.events)
+			if wanted := eventsInWindow * min(length, longestWindow); now.Sub(after.at) < wanted {
+				span = max(span, wanted)
+			}
+		}
+	}
+	return span
 }

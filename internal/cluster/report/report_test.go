@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,7 +57,7 @@ func TestQueuesGiveWayBeforePartitions(t *testing.T) {
 		p.Partitions[name] = &cluster.Partition{Capacity: cluster.Resources{"cpu": 1, "gpu": 1}}
 	}
 	for path, cpus := range map[string]float64{"root.idle": 0, "root.waits.child": 1, "root.waits": 1, "root": 1} {
-		p.Queues = append(p.Queues, cluster.Queue{Path: path, Partition: "a", Pending: cluster.Resources{"cpu": cpus, "gpu": 0}})
+		p.Queues = append(p.Queues, cluster.Queue{Path: path, Partition: "a", Depth: strings.Count(path, "."), Pending: cluster.Resources{"cpu": cpus, "gpu": 0}})
 	}
 	for limit, want := range map[int]string{
 		13: "[a b] [root root.idle root.waits root.waits.child] ", 12: "[a b] [root root.idle root.waits] some queues",
@@ -113,5 +114,30 @@ func TestStartTimesAndUtilization(t *testing.T) {
 				require.NoError(t, err)
 			}
 		})
+	}
+}
+
+func TestADotInANameIsNoDepth(t *testing.T) {
+	p := picture()
+	p.Queues = []cluster.Queue{{Path: "idle", Pending: cluster.Resources{"cpu": 0}}, {Path: "proj.x", Pending: cluster.Resources{"cpu": 1}}}
+	md, _ := newReporter(t, 2).Report(p, at(0))
+	require.Equal(t, []string{"proj.x"}, metricstest.Flatten(md).Distinct("headroom.queue"))
+}
+
+// A cycle of 240 s ends every 330 s, for two hours.
+func TestLongCyclesGiveASteadyUtilization(t *testing.T) {
+	r := newReporter(t, 100)
+	for now := 0; now <= 10_000; now += 30 {
+		p, cycles := picture(), int64(min(now, 7200)/330)
+		d := p.Dispatcher("backfill")
+		d.SerialAt, d.Events["cycle"] = at(now), cluster.Handled{Count: measure.Some(cycles), Time: measure.Some(time.Duration(cycles) * 240 * time.Second)}
+		md, err := r.Report(p, at(now))
+		require.NoError(t, err)
+		switch points := metricstest.Flatten(md); {
+		case now > 2400 && now <= 7200:
+			require.InDelta(t, 240.0/330, points.One(t, utilization).Value, 0.1, now)
+		case now > 9400:
+			points.Want(t, 0, utilization)
+		}
 	}
 }

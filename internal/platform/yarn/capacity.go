@@ -3,6 +3,7 @@ package yarn
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"github.com/otel-headroom/headroom/internal/cluster"
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -126,7 +127,7 @@ func capacityQueues(root *queue, nodes map[string]*cluster.Partition) []cluster.
 	root.walk(func(q *queue) {
 		for name, s := range q.partitions {
 			queues = append(queues, cluster.Queue{
-				Path: q.name, Partition: name,
+				Path: q.name, Partition: name, Depth: strings.Count(q.name, "."),
 				Guaranteed: s.guaranteed, Limit: s.limit,
 				Allocated: s.used.beyond(s.reserved), Reserved: s.reserved, Pending: s.pending,
 				UsedCapacity: s.usedShare, AbsoluteUsedCapacity: s.unclamped(root.partitions[name]),

@@ -107,7 +107,7 @@ func (q *fairQueue) leafPending(exact Resources) Resources {
 
 func (q *fairQueue) reading(path string) cluster.Queue {
 	r := cluster.Queue{
-		Path: path, Partition: semconv.DefaultPartition,
+		Path: path, Partition: semconv.DefaultPartition, Depth: strings.Count(path, "."),
 		Allocated: q.allocated, Reserved: q.reserved, Pending: q.pending,
 		// The steady share is of memory alone, unless the parent's policy is DRF.
 		Guaranteed: q.steady.or(q.minimum).mapped(func(resource string, v float64) float64 { return max(v, q.minimum[resource]) }),

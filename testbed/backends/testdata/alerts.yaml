@@ -237,6 +237,14 @@ tests:
       - {series: 'headroom_queue_waiting{headroom_queue="limited", headroom_partition="p", headroom_wait_reason="QOSMaxJobsPerUserLimit"}', values: 1x40}
       - {series: 'headroom_queue_waiting{headroom_queue="limited", headroom_partition="p", headroom_wait_reason="Resources"}', values: 0x40}
       - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="limited", headroom_partition="p"}', values: 600+60x40}
+      - {series: 'headroom_queue_pending{headroom_queue="small ones limited", headroom_partition="p", headroom_resource_type="cpu"}', values: 132x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="small ones limited", headroom_partition="p", headroom_wait_reason="QOSMaxJobsPerUserLimit"}', values: 100x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="small ones limited", headroom_partition="p", headroom_wait_reason="Resources"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="small ones limited", headroom_partition="p"}', values: 600+60x40}
+      - {series: 'headroom_queue_pending{headroom_queue="not for room", headroom_partition="p", headroom_resource_type="cpu"}', values: 2x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="not for room", headroom_partition="p", headroom_wait_reason="PartitionTimeLimit"}', values: 1x40}
+      - {series: 'headroom_queue_waiting{headroom_queue="not for room", headroom_partition="p", headroom_wait_reason="Licenses"}', values: 1x40}
+      - {series: 'headroom_queue_waiting_age_seconds{headroom_queue="not for room", headroom_partition="p"}', values: 600+60x40}
       - {series: 'headroom_queue_pending{headroom_queue="moves along", headroom_partition="p", headroom_resource_type="cpu"}', values: 1x40}
       - {series: 'headroom_queue_pending{headroom_queue="moves along", headroom_partition="p", headroom_resource_type="gpu"}', values: 0x40}
       - {series: 'headroom_queue_waiting{headroom_queue="moves along", headroom_partition="p", headroom_wait_reason="Priority"}', values: 1x40}
@@ -323,3 +331,16 @@ tests:
           - exp_labels: {severity: warning, headroom_cluster_name: old stopped, headroom_dispatcher_name: backfill}
             exp_annotations: {summary: Backfill on old stopped does not reach the end of its queue., description: *backfill}
       - {alertname: HeadroomBackfillIncomplete, eval_time: 38m}
+
+  # A cycle of slow ends every 15 minutes.
+  - input_series:
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="slow", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0x14 1x14 2x14 3x14}
+      - {series: 'headroom_dispatcher_cycle_exits_total{headroom_cluster_name="slow", headroom_dispatcher_name="backfill", headroom_exit_reason="end_of_job_queue"}', values: 0x59}
+      - {series: 'headroom_dispatcher_events_total{headroom_cluster_name="once", headroom_dispatcher_name="backfill", headroom_event_type="cycle"}', values: 0x14 1x44}
+      - {series: 'headroom_dispatcher_cycle_exits_total{headroom_cluster_name="once", headroom_dispatcher_name="backfill", headroom_exit_reason="end_of_job_queue"}', values: 0x59}
+    alert_rule_test:
+      - alertname: HeadroomBackfillIncomplete
+        eval_time: 47m
+        exp_alerts:
+          - exp_labels: {severity: warning, headroom_cluster_name: slow, headroom_dispatcher_name: backfill}
+            exp_annotations: {summary: Backfill on slow does not reach the end of its queue., description: *backfill}

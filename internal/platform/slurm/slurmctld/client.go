@@ -52,6 +52,7 @@ type Client struct {
 	config *config
 	stats  statsHistory
 	queues queueHistory
+	limits arrayLimits
 }
 
 // NewClient returns a Client. It runs nothing until it is read.
@@ -95,6 +96,7 @@ func (c *Client) Read(ctx context.Context) *cluster.Picture {
 	}
 	// Without the configuration, nothing says that the list of jobs is whole.
 	if r.jobs != nil && c.config != nil {
+		c.limits = r.jobs.recallLimits(c.limits)
 		p.Queues = c.queues.withEnded(r.jobs.queues(r.nodes, c.config.schedulesMemory))
 	}
 	if r.stats != nil {

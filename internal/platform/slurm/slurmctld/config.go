@@ -43,7 +43,7 @@ func askConfig(ctx context.Context, run runner, uid int) (*config, error) {
 
 // parseConfig reads "scontrol show config".
 func parseConfig(reply io.Reader) (*config, error) {
-	values := map[string]string{"ClusterName": "", "BOOT_TIME": "", "SelectTypeParameters": "", "PrivateData": "", "SlurmUser": ""}
+	values := map[string]string{"ClusterName": "", "BOOT_TIME": "", "SelectType": "", "SelectTypeParameters": "", "PrivateData": "", "SlurmUser": ""}
 	if err := eachRecord(reply, "\n", func(line string) error {
 		key, value, _ := strings.Cut(line, "=")
 		if before, wanted := values[strings.TrimSpace(key)]; wanted && before == "" {
@@ -59,7 +59,7 @@ func parseConfig(reply io.Reader) (*config, error) {
 	private, selection := strings.Split(strings.ToLower(values["PrivateData"]), ","), strings.ToLower(values["SelectTypeParameters"])
 	return &config{
 		cluster: cleanName(values["ClusterName"]), booted: parseTime(values["BOOT_TIME"]), slurmUser: values["SlurmUser"],
-		schedulesMemory: selection == "" || strings.Contains(selection, "memory"),
+		schedulesMemory: selection == "" && values["SelectType"] != "select/linear" || strings.Contains(selection, "memory"),
 		hidesJobs:       slices.Contains(private, "jobs"),
 		hidesNodes:      slices.Contains(private, "nodes") || slices.Contains(private, "partitions"),
 	}, nil

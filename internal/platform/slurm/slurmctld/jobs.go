@@ -30,8 +30,9 @@ type jobList struct {
 	reasons, partitions map[string]string // to one copy of each
 	tenants             tenants
 	// taken counts, by array, the tasks that have a line of their own and run or are about to.
-	taken   map[string]int64
-	limited []limitedArray
+	taken  map[string]int64
+	arrays []waitingArray
+	limits arrayLimits
 }
 
 type queueKey struct{ account, partition string }
@@ -45,17 +46,10 @@ type waiters struct {
 	eligible time.Time
 }
 
-// limitedArray is an array of which only limit tasks may run at once.
-type limitedArray struct {
-	waiters
-	id    string
-	limit int64
-}
-
 func newJobList() *jobList {
 	return &jobList{
 		rows: map[queueKey]*cluster.Queue{}, types: resourceTypes{}, reasons: map[string]string{}, partitions: map[string]string{},
-		tenants: tenants{byNode: map[string]*tenant{}}, taken: map[string]int64{},
+		tenants: tenants{byNode: map[string]*tenant{}}, taken: map[string]int64{}, limits: arrayLimits{},
 	}
 }
 
@@ -88,6 +82,7 @@ func (l *jobList) add(r *record) error {
 		l.flaw = fmt.Errorf("squeue: cannot read a job of %.60q that is %.30q with %.60q", q.Path, r[fieldState], r[fieldTRES])
 	}
 	if waits {
+		each.cpus = max(each.cpus, each.cpusForGRES)
 		return l.addWaiting(r, waiters{queue: q, each: each, eligible: parseTime(r[fieldEligible])})
 	}
 	if r[fieldState] == "SUSPENDED" { // it keeps its memory and generic resources
@@ -97,13 +92,6 @@ func (l *jobList) add(r *record) error {
 	l.tenants.add(r[fieldNodeList], q, each)
 	l.takeSlot(r)
 	return nil
-}
-
-// takeSlot counts a task against its array's limit.
-func (l *jobList) takeSlot(r *record) {
-	if id := r[fieldArrayJob]; !isNone(r[fieldArrayTasks]) {
-		l.taken[strings.Clone(id)]++
-	}
 }
 
 func (l *jobList) addWaiting(r *record, w waiters) (err error) {
@@ -118,11 +106,16 @@ func (l *jobList) addWaiting(r *record, w waiters) (err error) {
 			l.reasons[w.reason] = w.reason
 		}
 	}
+	var array string
+	if limit > 0 || w.count > 1 {
+		array = strings.Clone(r[fieldArrayJob])
+		l.limits[array] = limit
+	}
 	switch {
 	case !demand:
 		w.queue.Waiting[w.reason] += w.count
-	case limit > 0:
-		l.limited = append(l.limited, limitedArray{w, strings.Clone(r[fieldArrayJob]), limit})
+	case array != "":
+		l.arrays = append(l.arrays, waitingArray{w, array})
 	default:
 		w.demand()
 		l.takeSlot(r)
@@ -180,7 +173,7 @@ func (q request) addTo(sum cluster.Resources, times float64) {
 }
 
 func (q request) isFlawed() bool {
-	sum := q.cpus + q.memory
+	sum := q.cpus + q.memory + q.cpusForGRES
 	for _, g := range q.gres {
 		sum += g.count
 	}

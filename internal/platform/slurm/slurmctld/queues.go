@@ -9,15 +9,7 @@ import (
 
 // queues finishes the sums, with what the nodes add to them. nodes may be nil.
 func (l *jobList) queues(nodes []*node, schedulesMemory bool) []cluster.Queue {
-	for _, array := range l.limited {
-		free := min(max(array.limit-l.taken[array.id], 0), array.count)
-		if behind := array.count - free; behind > 0 {
-			array.queue.Waiting[reasonArrayLimit] += behind
-		}
-		if array.count = free; free > 0 {
-			array.demand()
-		}
-	}
+	l.addArrays()
 	l.tenants.correct(nodes)
 
 	types, unscheduled := typesOf(nodes), map[string]bool{memory: !schedulesMemory}

@@ -36,7 +36,8 @@ func (r *record) wait(now time.Time) (reason string, demand bool) {
 	switch {
 	case r[fieldPriority] == "0":
 		return explained(reasonHeld)
-	case !isNone(r[fieldDependency]) && (eligible.IsZero() || eligible.After(now)):
+	// A job whose dependency fails before its start time keeps that time.
+	case !isNone(r[fieldDependency]) && (eligible.IsZero() || eligible.After(now) || reason == "DependencyNeverSatisfied"):
 		return explained(reasonDependency)
 	case eligible.After(now):
 		return reasonBeginTime, false

@@ -43,7 +43,8 @@ type runner struct {
 // newRunner builds the environment afresh, since a variable such as SQUEUE_USERS silently filters a reply.
 func newRunner(s Settings) (runner, error) {
 	// Times are then seconds since 1970, and a long list of array tasks is not cut.
-	r := runner{folder: s.BinPath, env: []string{"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "LC_ALL=C"}}
+	// An squeue that still knows SQUEUE_ARRAY_UNIQUE does not fold single tasks into their array's line.
+	r := runner{folder: s.BinPath, env: []string{"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", "SQUEUE_ARRAY_UNIQUE=1", "LC_ALL=C"}}
 	// These only say where things are.
 	for _, name := range []string{"PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF_SERVER", "SLURM_SACK_SOCKET"} {
 		if value := os.Getenv(name); value != "" {

@@ -23,6 +23,7 @@ const (
 	fieldPerJob
 	fieldPerTask
 	fieldPerSocket
+	fieldCPUsPerGRES
 	fieldSockets
 	fieldNodes
 	fieldTasks
@@ -36,7 +37,7 @@ const (
 )
 
 const fieldNames = "ArrayJobID ArrayTaskID State Partition tres-alloc tres-per-node tres-per-job tres-per-task tres-per-socket " +
-	"Sockets NumNodes NumTasks NodeList EligibleTime PriorityLong Dependency Reason Account"
+	"cpus-per-tres Sockets NumNodes NumTasks NodeList EligibleTime PriorityLong Dependency Reason Account"
 
 // frame is how a reply of squeue's is divided. An account is free text, line breaks
 // included, so the marks are ones that whoever submitted a job could not know.
@@ -83,6 +84,8 @@ func parseJobs(reply io.Reader, f frame, clock func() time.Time) (*jobList, erro
 type request struct {
 	cpus, memory float64
 	gres         gresList
+	// cpusForGRES is what --cpus-per-gpu asks for. Slurm leaves it out of cpus until the job runs.
+	cpusForGRES float64
 }
 
 // request reads a job's amounts. One that cannot be read is NaN.
@@ -130,7 +133,13 @@ func (r *record) request(types resourceTypes) (request, error) {
 	for _, g := range tracked {
 		q.gres = q.gres.with(g.name, g.count, func(_, slurms float64) float64 { return slurms })
 	}
-	return q, nil
+	perGRES, err := types.parseGRES(r[fieldCPUsPerGRES], true)
+	for _, each := range perGRES {
+		if i := q.gres.index(each.name); i >= 0 {
+			q.cpusForGRES += each.count * q.gres[i].count
+		}
+	}
+	return q, err
 }
 
 // tasks counts the jobs in a record, from a list such as 1,8,200-220 or 1-28:3%2. It also returns the array's limit on running tasks, or 0.

@@ -34,7 +34,7 @@ func Usual() []Reply { return []Reply{Config, Partitions, Nodes, Jobs, Stats} }
 // JobFields lists what a recorded job has. Between follows each but the last, and After that one.
 const (
 	JobFields = "ArrayJobID ArrayTaskID State Partition tres-alloc tres-per-node tres-per-job tres-per-task tres-per-socket " +
-		"Sockets NumNodes NumTasks NodeList EligibleTime PriorityLong Dependency Reason Account"
+		"cpus-per-tres Sockets NumNodes NumTasks NodeList EligibleTime PriorityLong Dependency Reason Account"
 	Between = "¦"
 	After   = "¶"
 )

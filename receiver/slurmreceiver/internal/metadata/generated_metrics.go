@@ -726,7 +726,7 @@ type metricHeadroomDispatcherUtilization struct {
 // init fills headroom.dispatcher.utilization metric with initial data.
 func (m *metricHeadroomDispatcherUtilization) init() {
 	m.data.SetName("headroom.dispatcher.utilization")
-	m.data.SetDescription("The share of the last minute that the scheduler was busy.")
+	m.data.SetDescription("The share of the last minute that the scheduler was busy. After a long cycle, it covers ten times that cycle, up to an hour.")
 	m.data.SetUnit("1")
 	m.data.SetEmptyGauge()
 	m.data.Gauge().DataPoints().EnsureCapacity(m.capacity)

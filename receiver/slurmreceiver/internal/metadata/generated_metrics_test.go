@@ -351,7 +351,7 @@ func TestMetricsBuilder(t *testing.T) {
 					validatedMetrics["headroom.dispatcher.utilization"] = true
 					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
 					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
-					assert.Equal(t, "The share of the last minute that the scheduler was busy.", mi.Description())
+					assert.Equal(t, "The share of the last minute that the scheduler was busy. After a long cycle, it covers ten times that cycle, up to an hour.", mi.Description())
 					assert.Equal(t, "1", mi.Unit())
 					dp := mi.Gauge().DataPoints().At(0)
 					assert.Equal(t, start, dp.StartTimestamp())
