@@ -14,4 +14,5 @@ for dir in "${TMPDIR:-/tmp}" "$(cd ../.. && pwd)"; do
 	mount --bind "$dir" "$SLURM_ROOT$dir"
 done
 touch "$SLURM_ROOT/etc/hosts"
+mount --bind /etc/hosts "$SLURM_ROOT/etc/hosts"
 exec unshare --root "$SLURM_ROOT" --wd "$PWD" "$@"

@@ -16,6 +16,7 @@ import (
 
 // fuzz starts from each recorded release's reply.
 func fuzz(f *testing.F, reply slurmtest.Reply, check func(t *testing.T, text string)) {
+	f.Helper()
 	for _, version := range slurmtest.Versions() {
 		f.Add(slurmtest.Load(f, version, time.Now())[reply])
 	}

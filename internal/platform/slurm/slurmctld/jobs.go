@@ -57,7 +57,7 @@ func (l *jobList) add(r *record) error {
 	var waits, known bool
 	switch r[fieldState] {
 	// The controller frees a job's resources before it completes.
-	case "COMPLETING", "STAGE_OUT", "REVOKED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY": //nolint:misspell // Slurm's spelling
+	case "COMPLETING", "STAGE_OUT", "REVOKED", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE", "OUT_OF_MEMORY":
 		return nil
 	case "PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING":
 		waits, known = true, true
