@@ -151,7 +151,8 @@ func TestTextCannotForgeAField(t *testing.T) {
 func (c *cluster) counters() map[[2]string]float64 {
 	text, found := c.run("sdiag"), map[[2]string]float64{}
 	text, _, _ = strings.Cut(text, "statistics by user")
-	main, backfill, _ := strings.Cut(text[strings.Index(text, "Main schedule"):], "Backfilling stats")
+	_, schedulers, _ := strings.Cut(text, "Main schedule")
+	main, backfill, _ := strings.Cut(schedulers, "Backfilling stats")
 	for name, section := range map[string]string{"main": main, "backfill": backfill} {
 		for _, m := range regexp.MustCompile(`(?m)^\t([A-Za-z_ ]+): *(\d+)$`).FindAllStringSubmatch(section, -1) {
 			found[[2]string{name, m[1]}] = c.number(m[2])
