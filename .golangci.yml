@@ -33,7 +33,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: _test\.go$|(^|/)(testbed|testkit|gputest|yarntest|slurmtest|hostfs)/
+        path: _test\.go$|(^|/)(testbed|testkit|gputest|yarntest|slurmtest|kubetest|hostfs)/
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -1,5 +1,5 @@
 # `make help` lists the targets.
-MODULES := . cmd/otelcol-headroom examples examples/controller testbed
+MODULES := . receiver/kubernetesreceiver cmd/otelcol-headroom examples examples/controller testbed
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # The last release. Its exported API, metrics and configurations must keep working, which apidiff and test check.
 RELEASED := a3d377d5c9aa388b38cd3968dcaa9c4b1c0870fc
@@ -9,7 +9,7 @@ SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -32,14 +32,14 @@ example: ## Build bin/example-scheduler
 sdk: ## Write the SDK alone to dist/headroom-sdk, for Go 1.23 and OpenTelemetry 1.32 or later
 	tools/sdk/write.sh "$(SDK)"
 
-run: build ## Report this host on localhost, or a cluster with SCHEDULER=slurm
+run: build ## Report this host on localhost, or a cluster with SCHEDULER=slurm or SCHEDULER=kubernetes
 	bin/otelcol-headroom $(if $(SCHEDULER),--config builtin:$(SCHEDULER))
 
 demo: build example ## Run the example scheduler beside the collector
 	examples/demo.sh
 
 test: build ## Run the tests that need only Go and gcc
-	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...,. examples testbed)
+	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...,. receiver/kubernetesreceiver examples testbed)
 	go test -C cmd/otelcol-headroom -trimpath -count=1 $(TESTFLAGS) ./...
 
 test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
@@ -60,6 +60,12 @@ test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 
 test-slurm: build ## Test against a real Slurm controller (as root; needs Slurm and MUNGE, or SLURM_ROOT)
 	$(call suite,slurm,$(if $(SLURM_ROOT),-exec $(CURDIR)/testbed/slurm/chroot.sh)) $(SLURMFLAGS)
+
+test-kubernetes: build ## Test against a real etcd, API server and scheduler (needs micromamba)
+	$(call suite,kubernetes) $(KUBEFLAGS)
+
+test-kueue: build ## Test against Kueue's real controller too (slow the first time)
+	cd testbed && go test -count=1 -timeout 60m -tags kubernetes,kueue -run Kueue $(TESTFLAGS) ./kubernetes/... $(KUBEFLAGS)
 
 test-runtimes: build ## Test beside real Docker, Podman, Slurm, a kubelet and gVisor in a QEMU guest (slow)
 	testbed/runtimes/run.sh $(RUNTIMES)
@@ -103,7 +109,7 @@ lint: ## Run go vet and golangci-lint on all code
 	$(call each,go vet -tags $(TAGS) ./... && $(GOLANGCI_LINT) run --build-tags $(TAGS) ./...)
 
 generate: ## Regenerate code from the metadata.yaml files and the ocb manifest
-	GOFLAGS=-trimpath go generate ./...
+	$(call each,GOFLAGS=-trimpath go generate ./...,. receiver/kubernetesreceiver)
 	mkdir -p bin
 	cd cmd/otelcol-headroom && GOFLAGS=-trimpath go tool -modfile=../../tools/go.mod builder --config manifest.yaml --skip-compilation --skip-get-modules
 	gofmt bin/ocb/components.go >cmd/otelcol-headroom/components.go

@@ -9,6 +9,7 @@ FROM ${BUILDER} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd/otelcol-headroom/go.mod cmd/otelcol-headroom/go.sum cmd/otelcol-headroom/
+COPY receiver/kubernetesreceiver/go.mod receiver/kubernetesreceiver/go.sum receiver/kubernetesreceiver/
 RUN go mod download -C cmd/otelcol-headroom
 COPY . .
 ARG VERSION=devel

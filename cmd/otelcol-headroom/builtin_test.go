@@ -45,7 +45,7 @@ func TestABuiltInConfigurationForEachScheduler(t *testing.T) {
 		t.Errorf("the receivers are %s, of %v", got, conf.Get("receivers"))
 	}
 	for _, uri := range []string{"builtin:Slurm", "builtin:otlp", "builtin:"} {
-		if _, err := resolveWith(t, zap.NewNop(), uri); err == nil || !strings.Contains(err.Error(), "are default, slurm, yarn") {
+		if _, err := resolveWith(t, zap.NewNop(), uri); err == nil || !strings.Contains(err.Error(), "are default, kubernetes, slurm, yarn") {
 			t.Errorf("%s gives %v", uri, err)
 		}
 	}

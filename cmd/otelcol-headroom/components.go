@@ -12,6 +12,7 @@ import (
 	prometheusliteexporter "github.com/otel-headroom/headroom/exporter/prometheusliteexporter"
 	statusexporter "github.com/otel-headroom/headroom/exporter/statusexporter"
 	headroomreceiver "github.com/otel-headroom/headroom/receiver/headroomreceiver"
+	kubernetesreceiver "github.com/otel-headroom/headroom/receiver/kubernetesreceiver"
 	slurmreceiver "github.com/otel-headroom/headroom/receiver/slurmreceiver"
 	yarnreceiver "github.com/otel-headroom/headroom/receiver/yarnreceiver"
 	"go.opentelemetry.io/collector/component"
@@ -69,16 +70,18 @@ func components() (otelcol.Factories, error) {
 		headroomreceiver.NewFactory(),
 		yarnreceiver.NewFactory(),
 		slurmreceiver.NewFactory(),
+		kubernetesreceiver.NewFactory(),
 		otlpreceiver.NewFactory(),
 	)
 	if err != nil {
 		return otelcol.Factories{}, err
 	}
 	factories.ReceiverModules = makeModulesMap(factories.Receivers, map[component.Type]string{
-		headroomreceiver.NewFactory().Type(): "github.com/otel-headroom/headroom v0.0.0",
-		yarnreceiver.NewFactory().Type():     "github.com/otel-headroom/headroom v0.0.0",
-		slurmreceiver.NewFactory().Type():    "github.com/otel-headroom/headroom v0.0.0",
-		otlpreceiver.NewFactory().Type():     "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
+		headroomreceiver.NewFactory().Type():   "github.com/otel-headroom/headroom v0.0.0",
+		yarnreceiver.NewFactory().Type():       "github.com/otel-headroom/headroom v0.0.0",
+		slurmreceiver.NewFactory().Type():      "github.com/otel-headroom/headroom v0.0.0",
+		kubernetesreceiver.NewFactory().Type(): "github.com/otel-headroom/headroom/receiver/kubernetesreceiver v0.0.0",
+		otlpreceiver.NewFactory().Type():       "go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0",
 	})
 
 	factories.Exporters, err = otelcol.MakeFactoryMap[exporter.Factory](

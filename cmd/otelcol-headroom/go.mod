@@ -9,6 +9,7 @@ require (
 	github.com/open-telemetry/opentelemetry-collector-contrib/extension/bearertokenauthextension v0.165.1
 	github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension v0.165.1
 	github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage v0.165.1
+	github.com/otel-headroom/headroom/receiver/kubernetesreceiver v0.0.0
 	go.opentelemetry.io/collector/component v1.71.0
 	go.opentelemetry.io/collector/confmap v1.71.0
 	go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0
@@ -268,3 +269,5 @@ require (
 )
 
 replace github.com/otel-headroom/headroom => ../..
+
+replace github.com/otel-headroom/headroom/receiver/kubernetesreceiver => ../../receiver/kubernetesreceiver

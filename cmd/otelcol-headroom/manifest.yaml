@@ -16,6 +16,7 @@ receivers:
   - gomod: github.com/otel-headroom/headroom v0.0.0
     import: github.com/otel-headroom/headroom/receiver/slurmreceiver
     name: slurmreceiver
+  - gomod: github.com/otel-headroom/headroom/receiver/kubernetesreceiver v0.0.0
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
 
 processors:
@@ -47,3 +48,4 @@ providers:
 
 replaces:
   - github.com/otel-headroom/headroom => ../..
+  - github.com/otel-headroom/headroom/receiver/kubernetesreceiver => ../../receiver/kubernetesreceiver

@@ -10,6 +10,8 @@ const (
 	Closed
 	// Shrunk takes no work, and the scheduler itself cuts its size to what it still holds.
 	Shrunk
+	// Full takes no more work, whatever it has free, until some of its work ends.
+	Full
 )
 
 // Node is one node as its scheduler sees it.

@@ -19,6 +19,8 @@ type Picture struct {
 	Name string
 	// Source is the state of the scheduler as a source of readings.
 	Source health.Status
+	// OtherSources are those of a scheduler that is read in more than one place.
+	OtherSources []health.Status
 	// Since is when the scheduler last started or took over, by its own clock. It is zero if unknown.
 	Since time.Time
 

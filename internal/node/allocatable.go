@@ -24,7 +24,7 @@ type platformReserves struct {
 func followReserves(resolver *lookup.Resolver, platforms *all.Platforms) (r reserves) {
 	for i, p := range platforms.List {
 		if p.Reserves != nil {
-			r = append(r, platformReserves{&platforms.List[i], lookup.NewPoll(resolver, p.Reserves.Interval, p.Reserves.Retry, p.Reserves.Read)})
+			r = append(r, platformReserves{&platforms.List[i], lookup.NewPoll(resolver, lookup.Pace{Interval: p.Reserves.Interval, Retry: p.Reserves.Retry}, p.Reserves.Read)})
 		}
 	}
 	return r

@@ -10,6 +10,7 @@ import (
 	"github.com/otel-headroom/headroom/internal/node/account"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/all"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 )
 
 // Config says which host to sample, and what to read of it.
@@ -18,6 +19,8 @@ type Config struct {
 	Root string
 	// Partition is the host's own, until PartitionFile has been read.
 	Partition, PartitionFile string
+	// Node, if it has a name, gives the partition in place of the default one.
+	Node kubernetes.Node
 	// CPU says how the CPUs are offered. Its Host is filled in at each sample.
 	CPU account.CPUShare
 	// Reserved is what the user keeps from containers.

@@ -5,7 +5,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,14 +25,14 @@ type Sampler struct {
 	cfg Config
 	log *notices
 
-	host      hostSource
-	cgroups   *cgroupSource
-	gpus      *gpu.Monitor
-	resolver  *lookup.Resolver
-	partition *partitionFile
-	reserves  reserves
-	roster    *roster
-	supplier  supplier
+	host     hostSource
+	cgroups  *cgroupSource
+	gpus     *gpu.Monitor
+	resolver *lookup.Resolver
+	home     home
+	reserves reserves
+	roster   *roster
+	supplier supplier
 }
 
 // notices is the log, and what has been said in it.
@@ -57,7 +56,7 @@ func Start(cfg Config, log *zap.Logger) *Sampler {
 	s.gpus = gpu.Start(cfg.GPU)
 	s.cgroups = &cgroupSource{cfg: &s.cfg, log: s.log, platforms: platforms}
 	s.resolver = lookup.New(platforms.Sources, cfg.NameTimeout)
-	s.partition = followPartitionFile(s.resolver, cfg.PartitionFile)
+	s.home = followHome(s.resolver, &s.cfg)
 	s.roster = newRoster(&s.cfg, platforms, s.resolver, s.log)
 	s.reserves = followReserves(s.resolver, platforms)
 	return s
@@ -78,15 +77,15 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	groups := s.cgroups.read(machine, &problems)
 	devices := waitForGPUs(ctx, s.gpus, groups, &problems)
 
-	named, fileStatus := s.partition.read(ctx)
-	machine.Partition = cmp.Or(named, s.cfg.Partition)
+	partition, homeStatus := s.home.read(ctx)
+	machine.Partition = partition
 	share := s.cfg.CPU
 	share.Host = machine.CPUs
 	allocatable := s.reserves.allocatable(ctx, s.cfg.Reserved, machine.Host, groups, s.log)
 	read := &evidence{machine, share, groups, devices, allocatable}
 	listed := s.roster.list(ctx, read)
 
-	lookups := append(s.resolver.Statuses(), fileStatus...)
+	lookups := append(s.resolver.Statuses(), homeStatus...)
 	for _, status := range lookups {
 		if s.log.Began("source "+status.Source, status.Err != nil) {
 			s.log.Warn("A source of names and grants is failing", zap.String("source", status.Source), zap.Error(status.Err), zap.String("remedy", status.Remedy))

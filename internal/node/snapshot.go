@@ -33,6 +33,7 @@ type Snapshot struct {
 // Host is the host as a whole.
 type Host struct {
 	host.Stats
+	// Partition is empty while it is unknown, and so is that of each workload and sum that would have it.
 	Partition string
 	// Started is when its counters began. It never moves forward, and is never after At.
 	Started time.Time

@@ -85,10 +85,13 @@ type ContainersConfig struct {
 
 // Unmarshal takes a number where a name goes. It reports wrong values along with unknown keys, which the collector would do in two runs.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
-	namesErr := setting.NumbersAsText(conf, "partition", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol")
+	setting.BlankAsUnset(conf, "kubernetes::partition_labels")
+	namesErr := setting.NumbersAsText(conf, "partition", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol",
+		"kubernetes::node_name", "kubernetes::partition_labels")
 	if err := errors.Join(setting.AmountsAsText(conf, "reserved::cpu", "reserved::memory"), conf.Unmarshal(c)); err != nil {
 		return errors.Join(namesErr, err, confmap.Validate(c))
 	}
+	setting.Trim(c.Kubernetes.PartitionLabels)
 	return nil
 }
 

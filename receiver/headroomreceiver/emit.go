@@ -119,9 +119,8 @@ func (e *emitter) emitWorkload(w *node.Workload, resource pcommon.Resource, host
 	mb.EmitForResource(metadata.WithResource(resource))
 }
 
-func (e *emitter) emitNode(snapshot *node.Snapshot) {
-	mb, host, partition := e.mb, &snapshot.Host, snapshot.Host.Partition
-	at := pcommon.NewTimestampFromTime(host.At)
+func (e *emitter) recordSums(snapshot *node.Snapshot, at pcommon.Timestamp) {
+	mb, partition := e.mb, snapshot.Host.Partition
 	for _, row := range snapshot.Sums {
 		resourceType := row.Resource.String()
 		recordNode(mb.RecordHeadroomNodeCapacityDataPoint, at, row.Capacity, partition, row)
@@ -139,7 +138,15 @@ func (e *emitter) emitNode(snapshot *node.Snapshot) {
 		mb.RecordHeadroomNodeCapacityDataPoint(at, e.custom[name], partition, partition, name)
 		mb.RecordHeadroomNodeAllocatableDataPoint(at, e.custom[name], partition, partition, name)
 	}
-	recordBy2(mb.RecordHeadroomNodeOomKillsDataPoint, at, host.OOMKills, partition, partition)
+	recordBy2(mb.RecordHeadroomNodeOomKillsDataPoint, at, snapshot.Host.OOMKills, partition, partition)
+}
+
+func (e *emitter) emitNode(snapshot *node.Snapshot) {
+	mb, host := e.mb, &snapshot.Host
+	at := pcommon.NewTimestampFromTime(host.At)
+	if host.Partition != "" {
+		e.recordSums(snapshot, at)
+	}
 	for _, status := range snapshot.Sources {
 		mb.RecordHeadroomSourceStatusDataPoint(at, 1, status.Source, metadata.MapAttributeHeadroomSourceState[string(status.State)], status.Remedy)
 	}

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 	"github.com/otel-headroom/headroom/semconv"
 )
@@ -30,6 +31,7 @@ func createDefaultConfig() component.Config {
 		CPU:                  CPUConfig{Percentage: 100},
 		Containers:           ContainersConfig{Limit: 20_000},
 		GPU:                  defaultGPUConfig(),
+		Kubernetes:           KubernetesConfig{PartitionLabels: kubernetes.UsualPoolLabels()},
 		Docker:               DockerConfig{DataRoot: "/var/lib/docker"},
 		NameTimeout:          5 * time.Second,
 	}

@@ -87,7 +87,9 @@ func (s gpuEmitter) emitDevices(hostName, partition string) {
 	}
 	rb := s.mb.NewResourceBuilder()
 	rb.SetHostName(hostName)
-	rb.SetHeadroomPartition(partition)
+	if partition != "" {
+		rb.SetHeadroomPartition(partition)
+	}
 	s.mb.EmitForResource(metadata.WithResource(rb.Emit()))
 }
 

@@ -13,14 +13,21 @@ import (
 	"go.opentelemetry.io/collector/config/configtls"
 
 	"github.com/otel-headroom/headroom/internal/platform/fetch"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 )
 
-// KubernetesConfig says how to reach the node's kubelet.
+// KubernetesConfig says how to reach the node's kubelet, and how to learn its pool.
 type KubernetesConfig struct {
 	// Kubelet gives exact requests and pod labels.
 	Kubelet EndpointConfig `mapstructure:"kubelet"`
 	// PodResourcesSocket gives GPU grants.
 	PodResourcesSocket string `mapstructure:"pod_resources_socket"`
+	// NodeName is the host's Node, whose labels then give its partition, unless another setting does.
+	NodeName string `mapstructure:"node_name"`
+	// APIServer is where to read that Node. By default it is the cluster that the collector's pod is in.
+	APIServer EndpointConfig `mapstructure:"api_server"`
+	// PartitionLabels are the keys of the labels that name a node's pool. The first that a node has decides.
+	PartitionLabels []string `mapstructure:"partition_labels"`
 
 	_ struct{}
 }
@@ -84,7 +91,14 @@ type LabelsConfig struct {
 
 // validateLookups reports every wrong setting. A source that is absent is none: it may start later.
 func (c *Config) validateLookups() error {
-	errs := []error{c.Kubernetes.Kubelet.check("kubernetes.kubelet"), c.YARN.NodeManager.check("yarn.node_manager")}
+	k8s := &c.Kubernetes
+	errs := []error{
+		k8s.Kubelet.check("kubernetes.kubelet"), k8s.APIServer.check("kubernetes.api_server"), c.YARN.NodeManager.check("yarn.node_manager"),
+		kubernetes.PoolLabels(k8s.PartitionLabels).Validate("kubernetes.partition_labels"),
+	}
+	if k8s.NodeName == "" && k8s.APIServer.Endpoint != "" {
+		errs = append(errs, errors.New("kubernetes.api_server has no effect without kubernetes.node_name"))
+	}
 	for _, setting := range [][2]string{
 		{"kubernetes.pod_resources_socket", c.Kubernetes.PodResourcesSocket}, {"docker.socket", c.Docker.Socket},
 		{"docker.data_root", c.Docker.DataRoot}, {"podman.socket", c.Podman.Socket}, {"partition_file", c.PartitionFile},

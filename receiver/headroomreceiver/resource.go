@@ -17,7 +17,7 @@ func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
 	rb.SetHostName(e.hostName)
 	rb.SetContainerID(l.ID)
 	rb.SetContainerRuntimeName(string(l.Runtime))
-	rb.SetHeadroomPartition(l.Partition)
+	ifKnown(rb.SetHeadroomPartition, l.Partition)
 	ifKnown(rb.SetProcessLinuxCgroup, l.Path)
 	ifKnown(rb.SetContainerName, l.Container)
 	ifKnown(rb.SetContainerImageName, l.Image)

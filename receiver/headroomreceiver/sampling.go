@@ -3,6 +3,7 @@ package headroomreceiver
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
@@ -19,6 +20,7 @@ import (
 func (c *Config) sampling(ctx context.Context, root string) (node.Config, error) {
 	matchers, matchersErr := c.Containers.compile()
 	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
+	apiServer, apiServerErr := c.Kubernetes.APIServer.load(ctx, "kubernetes.api_server")
 	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
 	reserved, reservedErr := c.Reserved.parse()
 	gpus, gpusErr := c.gpuOptions(root)
@@ -30,6 +32,7 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 		Root:          root,
 		Partition:     c.Partition,
 		PartitionFile: c.PartitionFile,
+		Node:          kubernetes.Node{Name: strings.ToLower(strings.TrimSpace(c.Kubernetes.NodeName)), APIServer: apiServer, PoolLabels: c.Kubernetes.PartitionLabels},
 		CPU:           share,
 		Reserved:      reserved,
 		Platforms: all.Config{
@@ -53,5 +56,5 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 			Limits:     c.Metrics.HeadroomContainerLimit.Enabled,
 		},
 		GPU: gpus,
-	}, errors.Join(matchersErr, reservedErr, kubeletErr, nodeManagerErr, gpusErr)
+	}, errors.Join(matchersErr, reservedErr, kubeletErr, apiServerErr, nodeManagerErr, gpusErr)
 }

@@ -37,9 +37,7 @@ type Config struct {
 // Unmarshal takes a number where a name goes, and names with spaces around them.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	err := errors.Join(setting.NumbersAsText(conf, "cluster", "partition_order"), conf.Unmarshal(c))
-	for i, name := range c.PartitionOrder {
-		c.PartitionOrder[i] = strings.TrimSpace(name)
-	}
+	setting.Trim(c.PartitionOrder)
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/gpu/gputest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
+	"github.com/otel-headroom/headroom/testbed/internal/kube"
 )
 
 // runInGuest runs a script from testdata/guest as root, with the payload and a stand-in GPU driver in /payload.
@@ -47,7 +49,7 @@ func TestGuestRunsThePods(t *testing.T) {
 	payload := t.TempDir()
 	checkout().run(t, "make", "build")
 	checkout().run(t, "cp", "bin/otelcol-headroom", "deploy/Dockerfile", "LICENSE", payload)
-	makeCertificate(t, payload, guestIP)
+	kube.MakeCertificate(t, payload, guestIP)
 	amd := gputest.NewSysfs(t, filepath.Join(payload, "amd"))
 	amd.Write("sys/devices/system/cpu/online", "0-3")
 	amd.Write("sys/module/amdgpu/version", "6.12.12")
@@ -55,7 +57,7 @@ func TestGuestRunsThePods(t *testing.T) {
 	card.Divide("DPX", 2)
 	card.HoldOnly(1, 1, 4096)
 
-	manifests := checkout().run(t, kubernetesTool(t, "kubectl"), "kustomize", "deploy/kubernetes/amd")
+	manifests := checkout().run(t, kube.Tool(t, "kubectl"), "kustomize", "deploy/kubernetes/amd")
 	for decoder := yaml.NewDecoder(strings.NewReader(manifests)); ; {
 		var object struct {
 			Kind     string
@@ -111,6 +113,9 @@ func staticPod(t *testing.T, name string, spec podSpec) string {
 		}
 	}
 	c := &spec.Containers[0]
+	// A static pod may not read a ConfigMap, and has no API server to tell it its pool.
+	c.Env = slices.DeleteFunc(c.Env, func(v fields) bool { return v["name"] == "PARTITION_LABELS" || v["name"] == "HEADROOM_PARTITION" })
+	c.Env = append(c.Env, fields{"name": "HEADROOM_PARTITION", "value": "guest"})
 	mount := func(name, at string) {
 		volume := spec.Volumes[0]
 		volume.Name, volume.HostPath = name, map[string]string{"path": "/opt/" + name}

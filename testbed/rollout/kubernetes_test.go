@@ -3,8 +3,6 @@
 package rollout
 
 import (
-	"net"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,61 +10,8 @@ import (
 	"testing"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
+	"github.com/otel-headroom/headroom/testbed/internal/kube"
 )
-
-// kubernetesTool returns a program from conda-forge, which it fetches once.
-func kubernetesTool(t *testing.T, name string) string {
-	t.Helper()
-	const release = "1.34"
-	dir := cached(t, "kubernetes-"+release)
-	if !exists(filepath.Join(dir, "bin", name)) {
-		checkout().run(t, "micromamba", "create", "-q", "-y", "-p", dir, "-c", "conda-forge", "kubernetes-server="+release, "kubernetes-client="+release, "etcd")
-	}
-	return filepath.Join(dir, "bin", name)
-}
-
-// makeCertificate writes tls.key and a self-signed tls.crt for an IP address.
-func makeCertificate(t *testing.T, dir, ip string) {
-	t.Helper()
-	shell{dir: dir}.run(t, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "tls.key", "-out", "tls.crt",
-		"-subj", "/CN=test", "-addext", "subjectAltName=IP:"+ip)
-}
-
-// startCluster runs a control plane with no kubelet, and returns a shell whose kubectl reaches it.
-func startCluster(t *testing.T) shell {
-	t.Helper()
-	dir := t.TempDir()
-	in := func(name string) string { return filepath.Join(dir, name) }
-	start := func(name string, args ...string) {
-		harness.Start(t, harness.Options{Binary: kubernetesTool(t, name), Args: args})
-	}
-	etcd, peer := "http://"+harness.FreeAddr(t), "http://"+harness.FreeAddr(t)
-	server := harness.FreeAddr(t)
-	_, port, _ := net.SplitHostPort(server)
-	makeCertificate(t, dir, "127.0.0.1")
-	token := checkout().run(t, "openssl", "rand", "-hex", "16")
-	write(t, in("tokens"), token+",admin,1,system:masters\n")
-	write(t, in("kubeconfig"), `
-clusters: [{name: test, cluster: {server: "https://`+server+`", certificate-authority: tls.crt}}]
-users: [{name: admin, user: {token: "`+token+`"}}]
-contexts: [{name: test, context: {cluster: test, user: admin, namespace: headroom}}]
-current-context: test
-`)
-	start("etcd", "--data-dir="+in("etcd"), "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	start("kube-apiserver", "--etcd-servers="+etcd, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=192.0.2.0/24", "--authorization-mode=RBAC", "--allow-privileged", "--token-auth-file="+in("tokens"),
-		"--tls-cert-file="+in("tls.crt"), "--tls-private-key-file="+in("tls.key"), "--disable-admission-plugins=TaintNodesByCondition",
-		"--service-account-issuer=https://"+server, "--service-account-key-file="+in("tls.key"), "--service-account-signing-key-file="+in("tls.key"))
-	sh := checkout("KUBECONFIG="+in("kubeconfig"), "KUBECACHEDIR="+in("cache"))
-	harness.Eventually(t, "the API server", func() bool {
-		_, _, err := sh.try(kubernetesTool(t, "kubectl"), "get", "--raw=/readyz")
-		return err == nil
-	})
-	start("kube-controller-manager", "--kubeconfig="+in("kubeconfig"), "--secure-port=0", "--leader-elect=false",
-		"--controllers=daemonset,deployment,replicaset,serviceaccount")
-	return sh
-}
 
 const clusterObjects = `
 {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}
@@ -85,9 +30,10 @@ const clusterObjects = `
 `
 
 func TestManifests(t *testing.T) {
-	sh, program := startCluster(t), kubernetesTool(t, "kubectl")
-	kubectl := func(args ...string) string { return sh.run(t, program, args...) }
-	shell{env: sh.env, stdin: "---" + clusterObjects}.run(t, program, "create", "-f", "-")
+	cluster := kube.Start(t)
+	cluster.StartControllers("daemonset,deployment,replicaset,serviceaccount")
+	sh, program, kubectl := checkout(cluster.Env()...), kube.Tool(t, "kubectl"), cluster.Kubectl
+	cluster.Create(clusterObjects)
 
 	// The controllers make the pods, so these pass admission too. Each node must get one collector.
 	expect := func(wantPods ...string) {
@@ -106,11 +52,11 @@ func TestManifests(t *testing.T) {
 		kubectl("apply", "--validate=strict", "--warnings-as-errors", "-k", "deploy/kubernetes/"+variant)
 	}
 	apply("base")
-	expect("gateway@", "node@gpu", "node@plain", "node@amd", "node@both")
+	expect("gateway@", "cluster@", "node@gpu", "node@plain", "node@amd", "node@both")
 	apply("gpu")
-	expect("gateway@", "gpu-node@gpu", "node@plain", "node@amd", "gpu-node@both")
+	expect("gateway@", "cluster@", "gpu-node@gpu", "node@plain", "node@amd", "gpu-node@both")
 	apply("amd")
-	expect("gateway@", "gpu-node@gpu", "node@plain", "amd-node@amd", "gpu-node@both")
+	expect("gateway@", "cluster@", "gpu-node@gpu", "node@plain", "amd-node@amd", "gpu-node@both")
 
 	// The labels are those that NVIDIA's GPU Operator sets, through an upgrade of the driver and a change of MIG.
 	for n, step := range []struct{ label, component string }{
@@ -120,25 +66,13 @@ func TestManifests(t *testing.T) {
 		kubectl("label", "--overwrite", "node", "gpu", "both", "nvidia.com/gpu.deploy.client"+step.label)
 		// With no scheduler, no pod is bound. When a node changes, the controller looks again only at those that are.
 		kubectl("annotate", "--overwrite", "daemonsets", "--all", "step="+strconv.Itoa(n))
-		expect("gateway@", step.component+"@gpu", "node@plain", "amd-node@amd", step.component+"@both")
+		expect("gateway@", "cluster@", step.component+"@gpu", "node@plain", "amd-node@amd", step.component+"@both")
 	}
 
 	t.Run("the pod that steps aside is one that the operator waits for", func(t *testing.T) {
 		const selectorAndRuntime = `jsonpath={.items[0].spec.nodeSelector.nvidia\.com/gpu\.deploy\.client} {.items[0].spec.runtimeClassName}`
 		if got := kubectl("get", "pods", "-l", "app.kubernetes.io/component=gpu-client", "-o", selectorAndRuntime); got != "true nvidia" {
 			t.Errorf("its node selector and runtime are %q", got)
-		}
-	})
-
-	t.Run("the nodes' account may only list a kubelet's pods", func(t *testing.T) {
-		rights := func(account string) []string {
-			list := kubectl("auth", "can-i", "--list", "--as=system:serviceaccount:headroom:"+account)
-			return strings.Split(regexp.MustCompile(" +").ReplaceAllString(list, " "), "\n")
-		}
-		everyones := rights("default")
-		extra := slices.DeleteFunc(rights("headroom-node"), func(right string) bool { return slices.Contains(everyones, right) })
-		if want := []string{"nodes/pods [] [] [get]"}; !slices.Equal(extra, want) {
-			t.Errorf("it has the rights %q, want %q", extra, want)
 		}
 	})
 

@@ -17,9 +17,8 @@ import (
 
 // shell runs programs in a directory, with extra variables.
 type shell struct {
-	dir   string
-	env   []string
-	stdin string
+	dir string
+	env []string
 }
 
 func checkout(env ...string) shell { return shell{dir: harness.Checkout(), env: env} }
@@ -30,7 +29,7 @@ func (s shell) try(program string, args ...string) (stdout, stderr string, err e
 	cmd := exec.Command(program, args...)
 	// A make that started the tests would hand its variables down.
 	cmd.Dir, cmd.Env = s.dir, append(append(os.Environ(), "MAKEFLAGS="), s.env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(s.stdin), &out, &complaints
+	cmd.Stdout, cmd.Stderr = &out, &complaints
 	if err = cmd.Run(); err != nil {
 		err = fmt.Errorf("%s: %w\n%s%s", cmd, err, &out, &complaints)
 	}
@@ -65,16 +64,4 @@ func write(t *testing.T, path, contents string) {
 	t.Helper()
 	harness.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	harness.Must(t, os.WriteFile(path, []byte(contents), 0o644))
-}
-
-func cached(t *testing.T, elem ...string) string {
-	t.Helper()
-	dir, err := os.UserCacheDir()
-	harness.Must(t, err)
-	return filepath.Join(dir, "headroom", filepath.Join(elem...))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

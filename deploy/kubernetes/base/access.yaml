@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes/pods]
     verbs: [get]
+  # Its own node's labels, which name its pool. RBAC cannot say "its own".
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -56,20 +56,28 @@ func New[Switches any](set receiver.Settings, opts Options[Switches]) (*Reporter
 	}, nil
 }
 
-// Report returns a picture's metrics, and a partial scrape error if its source fails or it has too many series.
+// Report returns a picture's metrics, and a partial scrape error if a source fails or it has too many series.
 func (r *Reporter) Report(p *cluster.Picture, now time.Time) (pmetric.Metrics, error) {
 	b := newBatch(r.declared, now)
 	start, spells := r.lives.follow(p, now)
-	status := p.Source
-	if r.logged.Began("unavailable", status.State == health.Unavailable) {
-		r.log.Warn("Some of the scheduler's figures are left out", zap.String("remedy", status.Remedy))
+	sources := append([]health.Status{p.Source}, p.OtherSources...)
+	for _, status := range sources {
+		if r.logged.Began(status.Source, status.State == health.Unavailable) {
+			r.log.Warn("Some of the scheduler's figures are left out", zap.String("remedy", status.Remedy))
+		}
 	}
-	if remedy, err := b.fill(p, start, spells, r.maxSeries-1); err != nil { // one is the status
-		status = health.Of(status.Source, errors.Join(status.Err, err), health.JoinRemedies(status.Remedy, remedy))
+	if remedy, err := b.fill(p, start, spells, r.maxSeries-len(sources)); err != nil {
+		sources[0] = health.Of(p.Source.Source, errors.Join(p.Source.Err, err), health.JoinRemedies(p.Source.Remedy, remedy))
 	}
 	b.start = start
-	b.put(semconv.SourceStatusName, 1,
-		semconv.SourceNameKey.String(status.Source), semconv.SourceStateKey.String(string(status.State)), semconv.SourceRemedyKey.String(status.Remedy))
+	var failures []error
+	for _, status := range sources {
+		b.put(semconv.SourceStatusName, 1,
+			semconv.SourceNameKey.String(status.Source), semconv.SourceStateKey.String(string(status.State)), semconv.SourceRemedyKey.String(status.Remedy))
+		if status.State == health.Failing {
+			failures = append(failures, cmp.Or(status.Err, errors.New(status.Remedy)))
+		}
+	}
 
 	metrics := pmetric.NewMetrics()
 	resource := pmetric.NewResourceMetrics()
@@ -81,8 +89,8 @@ func (r *Reporter) Report(p *cluster.Picture, now time.Time) (pmetric.Metrics, e
 			resource.MoveTo(metrics.ResourceMetrics().AppendEmpty())
 		}
 	}
-	if status.State == health.Failing {
-		return metrics, scrapererror.NewPartialScrapeError(cmp.Or(status.Err, errors.New(status.Remedy)), 1)
+	if failures != nil {
+		return metrics, scrapererror.NewPartialScrapeError(errors.Join(failures...), len(failures))
 	}
 	return metrics, nil
 }

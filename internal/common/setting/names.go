@@ -41,6 +41,20 @@ func NumbersAsText(conf *confmap.Conf, keys ...string) error {
 	return errors.Join(errs...)
 }
 
+// Trim takes the spaces from around each name, as a list that was written as "a, b" has them.
+func Trim(names []string) {
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+}
+
+// BlankAsUnset keeps the default of a list that is given as empty text, as by a variable that is not set. "[]" is still an empty list.
+func BlankAsUnset(conf *confmap.Conf, key string) {
+	if text, ok := conf.Get(key).(string); ok && strings.TrimSpace(text) == "" {
+		conf.Delete(key)
+	}
+}
+
 // AmountsAsText turns numbers into text, at keys that hold a number with or without a unit.
 func AmountsAsText(conf *confmap.Conf, keys ...string) error {
 	texts := map[string]any{}

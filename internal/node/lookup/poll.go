@@ -19,20 +19,36 @@ type polled[T any] struct {
 	err   error
 }
 
-// NewPoll calls read now and then at each interval, or after retry if it failed, until r is closed.
-func NewPoll[T any](r *Resolver, interval, retry time.Duration, read func(context.Context) (T, error)) *Poll[T] {
+// Pace says how long a Poll waits.
+type Pace struct {
+	// Interval is the wait after a success, and Retry after a failure.
+	Interval, Retry time.Duration
+	// First, unless 0, is a shorter wait at the start and after a change between the two. It doubles until it reaches them.
+	First time.Duration
+}
+
+// NewPoll calls read now and then at its pace, until r is closed.
+func NewPoll[T any](r *Resolver, pace Pace, read func(context.Context) (T, error)) *Poll[T] {
 	p := &Poll[T]{read: make(chan struct{})}
 	p.latest.Store(&polled[T]{})
 	attempted := sync.OnceFunc(func() { close(p.read) })
 	r.running.Go(func() {
+		var last time.Duration
 		for r.open.Err() == nil {
 			ctx, cancel := context.WithTimeout(r.open, r.timeout)
 			value, err := read(ctx)
 			cancel()
-			wait := interval
+			before, wait := p.latest.Load(), pace.Interval
 			if err != nil {
-				value, wait = p.latest.Load().value, retry
+				value, wait = before.value, pace.Retry
 			}
+			if (err == nil) != (before.err == nil) {
+				last = 0
+			}
+			if pace.First > 0 {
+				wait = min(wait, max(2*last, pace.First))
+			}
+			last = wait
 			p.latest.Store(&polled[T]{value, err})
 			attempted()
 			select {

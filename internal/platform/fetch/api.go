@@ -2,6 +2,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -20,6 +21,8 @@ type Endpoint struct {
 	// TokenFile holds a bearer token. It is read for each request, as tokens rotate.
 	TokenFile string
 	TLS       *tls.Config
+	// Accept is the media type to ask for, if not plain JSON.
+	Accept string
 }
 
 // API gets JSON from one HTTP server. It uses no proxy and follows no redirect,
@@ -29,13 +32,14 @@ type API struct {
 	base      string
 	label     string // how errors name the server
 	tokenFile string
+	accept    string
 	transport *http.Transport
 }
 
 // NewAPI returns the client of a server.
 func NewAPI(e Endpoint) API {
 	base := strings.TrimRight(e.URL, "/")
-	return API{base: base, label: base, tokenFile: e.TokenFile, transport: &http.Transport{TLSClientConfig: e.TLS, DisableKeepAlives: true}}
+	return API{base: base, label: base, tokenFile: e.TokenFile, accept: cmp.Or(e.Accept, "application/json"), transport: &http.Transport{TLSClientConfig: e.TLS, DisableKeepAlives: true}}
 }
 
 // NewSocketAPI returns the client of a server on a Unix socket.
@@ -76,7 +80,7 @@ func (a API) get(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Set("Accept", "application/json")
+	req.Header.Set("Accept", a.accept)
 	if a.tokenFile != "" {
 		token, err := ReadFile(a.tokenFile)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/fetch"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes/podspec"
 )
 
 // kubelet asks the node's own kubelet for its pods. No API server is involved.
@@ -49,7 +50,7 @@ func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked
 		if podErr != nil {
 			err = fmt.Errorf("pod %s/%s: %w", p.Metadata.Namespace, p.Metadata.Name, podErr)
 		}
-		if !p.finished() && len(byPod[p.uid()]) == 0 {
+		if !p.Finished() && len(byPod[p.uid()]) == 0 {
 			id := podIdentity(platform.CleanText(p.uid()), platform.CleanText(p.Status.QOSClass))
 			unasked = append(unasked, platform.Subject{Identity: id, Answer: whole, Containers: p.containerIDs()})
 		}
@@ -61,9 +62,10 @@ func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked
 func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts, error) {
 	names := k.host.Labels.Pick(p.Metadata.Labels)
 	names.Pod, names.Namespace = p.Metadata.Name, p.Metadata.Namespace
+	p.trustTheKubelet()
 	request, err := p.request()
 	whole := &platform.Facts{Names: names, Granted: request, Standing: platform.Held}
-	if p.finished() {
+	if p.Finished() {
 		whole.Standing = platform.Released
 	}
 	shared, sharedErr := p.sharedGPUs()
@@ -90,7 +92,7 @@ func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts
 				}
 			}
 		}
-		if i := slices.IndexFunc(specs, func(c containerSpec) bool { return c.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(specs, func(c podspec.Container) bool { return c.Name == name }); i >= 0 {
 			describeContainer(p, specs[i], s.Answer)
 			if gpus := shared[name]; gpus != nil {
 				s.Answer.GPUs, s.Answer.GPUsAlleged = measure.Some(gpus), whole.GPUsAlleged
@@ -101,7 +103,7 @@ func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts
 	}
 
 	// Unless the pod's containers are only partly started, a nameless one is its sandbox, or one that the status has yet to show.
-	started := len(slices.DeleteFunc(statuses, func(status containerStatus) bool { return status.ContainerID == "" }))
+	started := len(slices.DeleteFunc(statuses, func(status podspec.ContainerStatus) bool { return status.ContainerID == "" }))
 	sought := !slices.ContainsFunc(nameless, func(s *platform.Subject) bool { return s.Known.Sandbox && !s.Vacant }) && (started == 0 || started == len(specs))
 	for _, s := range nameless {
 		if !s.Known.Sandbox {
@@ -112,10 +114,10 @@ func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts
 }
 
 // describeContainer leaves unknown a grant that it cannot parse. The pod's request then has the same error.
-func describeContainer(p *pod, spec containerSpec, f *platform.Facts) {
+func describeContainer(p *pod, spec podspec.Container, f *platform.Facts) {
 	f.Container, f.Image = spec.Name, spec.Image
-	own, ownErr := p.requestOf(spec)
-	pooled, pooledErr := p.Spec.Resources.Requests.parse()
+	own, ownErr := limitsOf(p.RequestOf(&spec))
+	pooled, pooledErr := limitsOf(p.Spec.Resources.Requests.Amounts())
 	if ownErr != nil || pooledErr != nil {
 		return
 	}

@@ -93,7 +93,7 @@ func TestKubelet(t *testing.T) {
 	})
 
 	subjects = inPods("c1@u3", "a1@u1")
-	pt.WantError(t, pt.Asking(k.list)(t.Context(), subjects), `pod dev/odd: "lots" is not a quantity`)
+	pt.WantError(t, pt.Asking(k.list)(t.Context(), subjects), `pod dev/odd: resource "cpu": "lots" is not a quantity`)
 	pt.Check(t, "the odd one", subjects[0].Answer, &platform.Facts{Standing: platform.Held, Names: platform.Names{Pod: "odd", Namespace: "dev", Container: "one"}})
 	pt.Check(t, "the other", subjects[1].Answer.Granted.CPU, pt.CPUs(0.25))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -72,8 +73,8 @@ func (r *reserves) read(ctx context.Context) (platform.Reservation, error) {
 func (c *kubeletConfig) reservation() (platform.Reservation, error) {
 	system, systemErr := c.SystemReserved.parse()
 	kube, kubeErr := c.KubeReserved.parse()
-	both := plus(system, kube)
-	r, errs := platform.Reservation{CPUs: both.CPU.Or(0), Memory: both.Memory.Or(0), HugePages: true}, []error{systemErr, kubeErr}
+	millicores := math.Round(1000 * float64(system.CPU.Or(0)+kube.CPU.Or(0))) // so that 0.1 and 0.2 make 0.3
+	r, errs := platform.Reservation{CPUs: measure.CPUs(millicores / 1000), Memory: system.Memory.Or(0) + kube.Memory.Or(0), HugePages: true}, []error{systemErr, kubeErr}
 	if c.ReservedSystemCPUs != "" {
 		r.CPUs = 0
 		for span := range strings.SplitSeq(c.ReservedSystemCPUs, ",") { // in any order

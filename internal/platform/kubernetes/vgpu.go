@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/platform"
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes/podspec"
 )
 
 // HAMi and Volcano give pods shares of a card. Their device plugins list each card as slots, UUID-N. Volcano's
@@ -45,7 +45,7 @@ func (p *pod) sharedGPUs() (map[string][]platform.GPURef, error) {
 	byName := map[string][]platform.GPURef{}
 	for i, c := range holders {
 		// A plain init container gives its share back before the others start.
-		if len(entries[i]) > 0 && !slices.ContainsFunc(p.Spec.InitContainers, func(init containerSpec) bool { return init.Name == c.Name && init.RestartPolicy != "Always" }) {
+		if len(entries[i]) > 0 && !slices.ContainsFunc(p.Spec.InitContainers, func(init podspec.Container) bool { return init.Name == c.Name && !init.IsSidecar() }) {
 			byName[c.Name] = entries[i]
 		}
 	}
@@ -54,11 +54,11 @@ func (p *pod) sharedGPUs() (map[string][]platform.GPURef, error) {
 
 // holdersOf pairs containers with entries. Volcano writes an entry for each container that asked
 // for a GPU. HAMi writes one for every container, and in later versions for the init containers first.
-func (p *pod) holdersOf(entries [][]platform.GPURef) ([]containerSpec, [][]platform.GPURef) {
-	candidates := [][]containerSpec{p.Spec.Containers, slices.Concat(p.Spec.InitContainers, p.Spec.Containers)}
+func (p *pod) holdersOf(entries [][]platform.GPURef) ([]podspec.Container, [][]platform.GPURef) {
+	candidates := [][]podspec.Container{p.Spec.Containers, slices.Concat(p.Spec.InitContainers, p.Spec.Containers)}
 	filled := slices.DeleteFunc(slices.Clone(entries), func(e []platform.GPURef) bool { return len(e) == 0 })
 	for _, containers := range candidates {
-		asking := slices.DeleteFunc(slices.Clone(containers), func(c containerSpec) bool { return !asksForGPU(c.Resources.Limits) })
+		asking := slices.DeleteFunc(slices.Clone(containers), func(c podspec.Container) bool { return !asksForGPU(c.Resources.Limits) })
 		if len(asking) == len(filled) && len(filled) > 0 {
 			return asking, filled
 		}
@@ -83,9 +83,9 @@ func (p *pod) asksForDevices() bool {
 	return false
 }
 
-func asksForGPU(limits map[string]json.RawMessage) bool {
+func asksForGPU(limits podspec.List) bool {
 	for name, amount := range limits {
-		if strings.Contains(name, "gpu") && strings.Trim(string(amount), `"`) != "0" {
+		if strings.Contains(name, "gpu") && amount != "0" {
 			return true
 		}
 	}

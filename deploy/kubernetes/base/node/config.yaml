@@ -4,6 +4,9 @@ receivers:
     root_path: /hostfs
     host_name: ${env:NODE_NAME}
     kubernetes:
+      # The node's pool is the host's partition, unless HEADROOM_PARTITION names another than default.
+      node_name: ${env:NODE_NAME}
+      partition_labels: ${env:PARTITION_LABELS:-}
       kubelet:
         endpoint: ${env:KUBELET_ENDPOINT}
         token_file: /var/run/secrets/kubernetes.io/serviceaccount/token

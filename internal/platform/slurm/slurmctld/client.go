@@ -51,7 +51,7 @@ type Client struct {
 	// config is the last that could be read, or nil.
 	config *config
 	stats  statsHistory
-	queues queueHistory
+	queues cluster.History
 	limits arrayLimits
 }
 
@@ -97,7 +97,7 @@ func (c *Client) Read(ctx context.Context) *cluster.Picture {
 	// Without the configuration, nothing says that the list of jobs is whole.
 	if r.jobs != nil && c.config != nil {
 		c.limits = r.jobs.recallLimits(c.limits)
-		p.Queues = c.queues.withEnded(r.jobs.queues(r.nodes, c.config.schedulesMemory))
+		p.Queues = c.queues.WithEnded(r.jobs.queues(r.nodes, c.config.schedulesMemory))
 	}
 	if r.stats != nil {
 		c.stats.addTo(p, r.stats)

@@ -33,35 +33,3 @@ func (l *jobList) queues(nodes []*node, schedulesMemory bool) []cluster.Queue {
 	}
 	return queues
 }
-
-// queueHistory holds the queues that had jobs at the last reading.
-type queueHistory map[queueKey]cluster.Queue
-
-// withEnded gives a last 0 to each queue and reason whose jobs have gone since the last reading.
-// A backend shows an ended series for a while, and would count those jobs in two places.
-func (h *queueHistory) withEnded(queues []cluster.Queue) []cluster.Queue {
-	last, now := *h, make(queueHistory, len(queues))
-	for _, q := range queues {
-		key := queueKey{q.Path, q.Partition}
-		for reason, n := range last[key].Waiting {
-			if n > 0 {
-				q.Waiting[reason] += 0
-			}
-		}
-		now[key] = q
-		delete(last, key)
-	}
-	*h = now
-	for _, q := range last {
-		queues = append(queues, cluster.Queue{Path: q.Path, Partition: q.Partition, Allocated: zeroed(q.Allocated), Pending: zeroed(q.Pending), Waiting: zeroed(q.Waiting)})
-	}
-	return queues
-}
-
-func zeroed[T float64 | int64](amounts map[string]T) map[string]T {
-	zeros := make(map[string]T, len(amounts))
-	for key := range amounts {
-		zeros[key] = 0
-	}
-	return zeros
-}

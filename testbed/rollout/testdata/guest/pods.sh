@@ -11,8 +11,8 @@ tar -cC /tmp/base . | podman import -q --change 'CMD ["/bin/sleep", "9999"]' - l
 echo '#!/bin/sh' | tee /tmp/base/bin/go >/tmp/base/bin/make
 chmod +x /tmp/base/bin/{go,make}
 tar -cC /tmp/base . | podman import -q - localhost/builder
-mkdir -p /opt/context/{bin,cmd/otelcol-headroom}
-touch /opt/context/{.,cmd/otelcol-headroom}/go.{mod,sum}
+mkdir -p /opt/context/{bin,cmd/otelcol-headroom,receiver/kubernetesreceiver}
+touch /opt/context/{.,cmd/otelcol-headroom,receiver/kubernetesreceiver}/go.{mod,sum}
 cp /payload/LICENSE /opt/context/
 cp /payload/otelcol-headroom /opt/context/bin/
 podman build -q --pull=never --network none --layers=false -f /payload/Dockerfile --build-arg BUILDER=localhost/builder --build-arg BASE=localhost/base \
