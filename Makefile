@@ -21,7 +21,7 @@ suite = cd testbed && go test -count=1 -timeout 30m -tags $(1) $(2) $(TESTFLAGS)
 .PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/otelcol-headroom
 	go build -C cmd/otelcol-headroom -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o ../../bin/otelcol-headroom .
@@ -95,6 +95,9 @@ bench-gpu: build ## Measure the collector with 8 divided cards and 200 processes
 
 bench-sdk: ## Compare the SDK's cost with its peers'
 	cd testbed && go test -run '^$$' -bench . ./sdk/
+
+bench-kubernetes: build ## Measure the kubernetes receiver at 5,000 nodes and 150,000 pods, on a stand-in API server
+	go test -C testbed -tags kubernetes -run '^$$' -bench . -benchtime 1x -timeout 30m ./kubernetes
 
 package: ## Write tarballs, .deb and .rpm packages to dist
 	VERSION=$(VERSION) deploy/package.sh

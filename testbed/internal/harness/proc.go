@@ -45,3 +45,12 @@ func CPUTime(t testing.TB, pid int) time.Duration {
 	Must(t, unix.ClockGettime(int32(^pid<<3|2), &ts))
 	return time.Duration(ts.Nano())
 }
+
+// WithOwnMounts lets a program mount what it likes, unseen by all others. It needs root, or user namespaces.
+func WithOwnMounts(attr *syscall.SysProcAttr) {
+	attr.Unshareflags = syscall.CLONE_NEWNS // with which Go also makes every mount private
+	if os.Geteuid() != 0 {
+		attr.Cloneflags = syscall.CLONE_NEWUSER
+		attr.UidMappings, attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+}

@@ -115,9 +115,17 @@ func (c *Cluster) Kubectl(args ...string) string {
 // Create makes objects, each in YAML.
 func (c *Cluster) Create(objects ...string) {
 	c.t.Helper()
+	harness.Must(c.t, c.TryCreate(objects...))
+}
+
+// TryCreate is Create for objects that may be refused.
+func (c *Cluster) TryCreate(objects ...string) error {
 	cmd := c.command("create", "--validate=false", "-f", "-")
 	cmd.Stdin = strings.NewReader("---\n" + strings.Join(objects, "\n---\n"))
-	Run(c.t, cmd)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("kubectl create: %w\n%s", err, out)
+	}
+	return nil
 }
 
 func (c *Cluster) start(name string, args ...string) *harness.Collector {

@@ -17,7 +17,9 @@ import (
 type Sender struct {
 	// Name may be empty. Instance tells apart the schedulers that share a name, if their resources do.
 	Name, Instance string
-	Series         Set
+	// Kind is a scheduler's headroom.scheduler.name, if it has one.
+	Kind   string
+	Series Set
 	// Containers holds a host's containers by id.
 	Containers map[string]*Container
 
@@ -144,6 +146,7 @@ func newSender(key senderKey, resource pcommon.Map, cluster string, now time.Dur
 	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
 	if key.scheduler {
 		s.Name = cmp.Or(strings.Clone(cut(cluster, MaxLabel)), name(semconv.ClusterNameKey), name("service.name"), name(semconv.SchedulerNameKey))
+		s.Kind = name(semconv.SchedulerNameKey)
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))
 	} else {
 		s.Name, s.Containers = name(semconv.HostNameKey), map[string]*Container{}

@@ -44,7 +44,7 @@ func (a Amount) String() string {
 	switch {
 	case !ok || a.AtLeast && v == 0: // "at least 0" says nothing
 		return unknown
-	case a.Resource == semconv.ResourceTypeMemory:
+	case a.Resource == semconv.ResourceTypeMemory, a.Resource == "ephemeral-storage", strings.HasPrefix(a.Resource, "hugepages-"):
 		return atLeast(a.AtLeast) + byteSize(v)
 	}
 	return atLeast(a.AtLeast) + decimal(v)

@@ -22,6 +22,9 @@ type Queue struct {
 	Requests Amount
 	Oldest   Age
 	Reasons  List[Reason]
+
+	// unguaranteed says that it holds a type of which it is guaranteed 0.
+	unguaranteed bool
 }
 
 // Reason is a cause, and how many or how often.
@@ -41,7 +44,7 @@ func mostFrequent(reasons []Reason) List[Reason] {
 
 // Borrowing reports whether the queue holds more than it is guaranteed.
 func (q Queue) Borrowing() bool {
-	return q.Used.Or(0) > 1 || q.Guarantee.Or(1) == 0 && q.Absolute.Or(0) > 0
+	return q.Used.Or(0) > 1 || q.Guarantee.Or(1) == 0 && q.Absolute.Or(0) > 0 || q.unguaranteed && !q.Absolute.Known()
 }
 
 // Within returns the part of Absolute that the guarantee covers.
@@ -94,7 +97,7 @@ func queueTree(set latest.Set, partition string, paths map[string]*queueNames, r
 
 // weight keeps the queues that wait or hold most. No queue outweighs its parent.
 func (q Queue) weight() float64 {
-	weight := q.Absolute.Or(0) - 1e-9*float64(strings.Count(q.Path, "."))
+	weight := q.Absolute.Or(min(q.Used.Or(0)/2, 0.99)) - 1e-9*float64(strings.Count(q.Path, "."))
 	if q.Waiting() {
 		weight++
 	}
@@ -131,10 +134,13 @@ func newQueue(set latest.Set, partition, path string, n *queueNames) Queue {
 		Allocated: amounts(latest.QueueAllocated), Reserved: amounts(latest.QueueReserved), Pending: amounts(latest.QueuePending),
 		Guaranteed: amounts(latest.QueueGuaranteed), Limit: amounts(latest.QueueLimit),
 	}
+	q.unguaranteed = slices.ContainsFunc(resources, func(r string) bool {
+		return value(latest.QueueAllocated, r).Positive() && value(latest.QueueGuaranteed, r).Or(1) == 0
+	})
 	if !q.Absolute.Known() {
 		// The largest share of any type, of all the nodes that the queue's jobs may run on.
 		for _, resource := range resources {
-			whole := amount(set.Value(latest.WholeCapacity, partition, resource), resource)
+			whole := amount(cmp.Or(set.Value(latest.WholeCapacity, partition, resource), set.Value(latest.ClusterCapacity, partition, resource)), resource)
 			if held := value(latest.QueueAllocated, resource).Of(whole); held.Or(-1) > q.Absolute.Or(-1) {
 				q.Absolute = held
 			}

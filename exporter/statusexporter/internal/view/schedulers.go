@@ -10,7 +10,7 @@ import (
 
 // Scheduler is one process's view of a cluster.
 type Scheduler struct {
-	Name        string
+	Name, kind  string
 	Dispatchers List[Dispatcher]
 	Partitions  List[Partition]
 }
@@ -28,13 +28,31 @@ func schedulerName(name, instance string) string {
 	return name
 }
 
-func (p *Page) addSchedulers(senders []*latest.Sender, rows int) {
-	list := make([]Scheduler, len(senders))
-	for i, sender := range senders {
-		name := schedulerName(sender.Name, sender.Instance)
-		list[i] = Scheduler{name, dispatchers(name, sender.Series, rows), partitions(sender.Series, rows)}
+// schedulerNames adds the kind to the name of a cluster that several kinds of scheduler report.
+func schedulerNames(senders []*latest.Sender) []string {
+	kindOf, several := map[string]string{}, map[string]bool{}
+	for _, s := range senders {
+		if kind, ok := kindOf[s.Name]; ok && kind != s.Kind {
+			several[s.Name] = true
+		}
+		kindOf[s.Name] = s.Kind
 	}
-	p.lendUse(list)
+	names := make([]string, len(senders))
+	for i, s := range senders {
+		if names[i] = s.Name; several[s.Name] && s.Kind != "" {
+			names[i] += " · " + s.Kind
+		}
+		names[i] = schedulerName(names[i], s.Instance)
+	}
+	return names
+}
+
+func (p *Page) addSchedulers(senders []*latest.Sender, hosts []*node, rows int) {
+	list := make([]Scheduler, len(senders))
+	for i, name := range schedulerNames(senders) {
+		list[i] = Scheduler{name, senders[i].Kind, dispatchers(name, senders[i].Series, rows), partitions(senders[i].Series, rows)}
+	}
+	p.lendUse(list, hosts)
 	p.Schedulers = listOf(list, rows, func(a, b Scheduler) int { return natural(a.Name, b.Name) }, Scheduler.weight)
 	for _, s := range list {
 		for _, d := range s.Dispatchers.Rows {
@@ -46,16 +64,23 @@ func (p *Page) addSchedulers(senders []*latest.Sender, rows int) {
 }
 
 // lendUse gives a scheduler that measures nothing the use that the hosts of the same partition measure. It does so only
-// where no other scheduler has a partition of that name, and not for the default one, since the hosts could be another's.
-func (p *Page) lendUse(schedulers []Scheduler) {
-	byName := map[string][]*Partition{}
+// where no other scheduler has capacity under that name. The default partition's hosts could be anyone's, so they must
+// all have a source of the scheduler's name.
+func (p *Page) lendUse(schedulers []Scheduler, hosts []*node) {
+	byName, foreign := map[string][]*Partition{}, false
 	for _, s := range schedulers {
 		for i, partition := range s.Partitions.Rows {
+			if len(partition.Resources.Rows) == 0 {
+				continue
+			}
 			byName[partition.Name] = append(byName[partition.Name], &s.Partitions.Rows[i])
+			if partition.Name == semconv.DefaultPartition {
+				foreign = slices.ContainsFunc(hosts, func(n *node) bool { return n.home == partition.Name && !n.hasSource(s.kind) })
+			}
 		}
 	}
 	for _, hosts := range p.Partitions.Rows {
-		if len(byName[hosts.Name]) != 1 || hosts.Name == semconv.DefaultPartition {
+		if len(byName[hosts.Name]) != 1 || hosts.Name == semconv.DefaultPartition && foreign {
 			continue
 		}
 		partition := byName[hosts.Name][0]

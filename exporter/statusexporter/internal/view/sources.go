@@ -45,14 +45,18 @@ func sources(hosts []*node, schedulers []*latest.Sender, rows int) List[Source] 
 }
 
 func schedulerSources(schedulers []*latest.Sender) (list []Source) {
-	for _, s := range schedulers {
-		for key, series := range s.Series {
+	for i, name := range schedulerNames(schedulers) {
+		for key, series := range schedulers[i].Series {
 			if key.Metric == latest.SourceStatus {
-				list = append(list, Source{Name: key.Labels[0] + ": " + schedulerName(s.Name, s.Instance), State: series.Notes[0], Remedy: series.Notes[1]})
+				list = append(list, Source{Name: key.Labels[0] + ": " + name, State: series.Notes[0], Remedy: series.Notes[1]})
 			}
 		}
 	}
 	return list
+}
+
+func (n *node) hasSource(name string) bool {
+	return n.Series[latest.Key{Metric: latest.SourceStatus, Labels: [3]string{name}}] != nil
 }
 
 func (n *node) failing() bool {

@@ -56,7 +56,7 @@ func Build(c latest.Contents, opts Options) *Page {
 	// Containers alone, as another receiver may send them, do not make a host.
 	hosts = slices.DeleteFunc(hosts, func(n *node) bool { return len(n.Series) == 0 })
 	p.JobPartitions = splitByJobPartition(hosts, opts.Rows)
-	p.addSchedulers(c.Schedulers, opts.Rows)
+	p.addSchedulers(c.Schedulers, hosts, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)
 	p.Notices = notices(c, opts.Ranked)

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes/kubeapi"
@@ -28,17 +29,19 @@ func newQuota(o *quotaObject, _ quota) (quota, bool, error) {
 	if len(o.Spec.Scopes)+len(o.Spec.ScopeSelector.Expressions) > 0 {
 		return quota{}, false, nil // it binds only some pods
 	}
-	hard, err := o.Spec.Hard.Amounts()
+	var flaw error
 	q := quota{o.Metadata.Namespace, podspec.Amounts{}}
-	for key, limit := range hard {
+	for key, quantity := range o.Spec.Hard {
 		resource, prefixed := strings.CutPrefix(key, "requests.")
 		native := resource == podspec.CPU || resource == podspec.Memory || resource == "ephemeral-storage" || strings.HasPrefix(resource, "hugepages-")
 		// This leaves out requests.storage, which is for volume claims.
 		if native || prefixed && strings.Contains(resource, "/") {
+			limit, err := quantity.Value()
 			lower(q.limits, resource, limit)
+			flaw = cmp.Or(flaw, err)
 		}
 	}
-	return q, len(q.limits) > 0, err
+	return q, len(q.limits) > 0, flaw
 }
 
 func lower(limits podspec.Amounts, resource string, limit float64) {

@@ -61,6 +61,9 @@ type InMemory struct{ http.Handler }
 
 // RoundTrip implements [http.RoundTripper].
 func (m InMemory) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(r.Context())
 	body, pipe := io.Pipe()
 	w := &pipeWriter{Writer: pipe, header: http.Header{}, status: make(chan int, 1)}
