@@ -116,3 +116,24 @@ func TestASchedulerThatMeasuresNothingShowsItsHostsUse(t *testing.T) {
 	r.send(strings.Replace(scheduler, ".cluster.name=c", ".cluster.name=d", 1))
 	assert.Equal(t, "cpu cpu: N/A / 8 / 16", shown()[1], "the hosts could be either cluster's")
 }
+
+func TestTheDefaultPartitionsUseIsShownWhereItsHostsReadTheSameScheduler(t *testing.T) {
+	const cluster = `
+		@ .cluster.name=c .scheduler.name=s
+		.cluster.capacity 8 p=default r=cpu
+		.cluster.allocated 4 p=default r=cpu
+		.queue.allocated 2 p=default r=cpu q=a
+		.queue.waiting 0 p=default q=a
+		@ .cluster.name=c .scheduler.name=quotas
+		.queue.guaranteed 6 p=default r=cpu q=a`
+	const readsIt = "\n.source.status 1 .source.name=s .source.state=ok"
+	r := newRig(cluster, node("a", "default", 8, 4, 3)+readsIt)
+	shown := func() []string {
+		return lines(r.page().Schedulers.Rows, func(s view.Scheduler) string { return fmt.Sprint(s.Name, figures(s.Partitions)) })
+	}
+	assert.Equal(t, []string{"c · quotas[]", "c · s[default cpu: 3 / 4 / 8]"}, shown())
+	assert.Contains(t, r.text(t, "/"), "a guaranteed 6 CPU N/A N/A N/A N/A")
+	assert.Contains(t, r.text(t, "/"), "a N/A 25% 2 CPU 0")
+	r.send(node("stranger", "default", 8, 4, 3))
+	assert.Equal(t, "c · s[default cpu: N/A / 4 / 8]", shown()[1])
+}

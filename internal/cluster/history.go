@@ -13,8 +13,11 @@ func (h *History) WithEnded(queues []Queue) []Queue {
 		q := &queues[i]
 		key := queueKey{q.Path, q.Partition}
 		before := last[key]
-		if q.Waiting == nil && len(before.Waiting) > 0 {
+		if q.Waiting == nil && hasAny(before.Waiting) {
 			q.Waiting = map[string]int64{}
+		}
+		if q.Pending == nil && q.NoneWaits && hasAny(before.Pending) {
+			q.Pending = zeroed(before.Pending)
 		}
 		endAtZero(q.Waiting, before.Waiting)
 		endAtZero(q.Allocated, before.Allocated)
@@ -31,8 +34,11 @@ func (h *History) WithEnded(queues []Queue) []Queue {
 
 // endAtZero leaves nil alone, as that is unknown.
 func endAtZero[T float64 | int64](now, before map[string]T) {
+	if now == nil || len(before) == 0 {
+		return
+	}
 	for key, v := range before {
-		if v > 0 && now != nil {
+		if v > 0 {
 			now[key] += 0
 		}
 	}

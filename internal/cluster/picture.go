@@ -54,8 +54,24 @@ type Queue struct {
 	UsedCapacity, AbsoluteUsedCapacity measure.Opt[float64]
 	// Waiting counts the jobs or pods that wait, by reason. The empty reason is an unknown one.
 	Waiting map[string]int64
+	// NoneWaits has a count of 0 reported, which stands for a Pending of 0 in every type.
+	NoneWaits bool
 	// Oldest is when the first of them became eligible to start. It is zero if none has.
 	Oldest time.Time
+}
+
+// IsIdle reports whether the queue holds nothing and waits for nothing.
+func (q *Queue) IsIdle() bool {
+	return !hasAny(q.Allocated) && !hasAny(q.Reserved) && !hasAny(q.Pending) && !hasAny(q.Waiting)
+}
+
+func hasAny[T float64 | int64](amounts map[string]T) bool {
+	for _, v := range amounts {
+		if v > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Dispatcher is one of a scheduler's loops, or its pool of handlers.

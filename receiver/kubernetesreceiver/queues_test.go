@@ -99,7 +99,8 @@ func TestDemandEndsWithOneZero(t *testing.T) {
 	points.Want(t, 0, waiting, byQueue, "b")
 	points.Want(t, 0, pending, byType, "example.com/fpga")
 	points = r.scrape()
-	points.WantNone(t, waiting)
+	points.WantNone(t, pending)
+	points.Want(t, 0, waiting, byQueue, "a")
 	points.WantNone(t, "", byType, "example.com/fpga")
 	points.WantNone(t, "", byQueue, "a", byPartition, "*")
 }

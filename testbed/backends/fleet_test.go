@@ -113,7 +113,7 @@ func startScheduler(t *testing.T, name string, to *harness.Collector) {
 	})
 }
 
-// startSenders runs the three hosts, two example schedulers and a Slurm cluster, all sending to a gateway.
+// startSenders runs the three hosts, two example schedulers, a Slurm cluster and a Kubernetes one, all sending to a gateway.
 func startSenders(t *testing.T, gateway *harness.Collector) (hosts []*recording.Host) {
 	t.Helper()
 	for i, n := range nodes() {
@@ -123,5 +123,6 @@ func startSenders(t *testing.T, gateway *harness.Collector) (hosts []*recording.
 	startScheduler(t, "east", gateway)
 	startScheduler(t, "west", gateway)
 	harness.StartSlurmCluster(t, sendTo(gateway.HTTPAddr))
+	harness.StartKubernetesCluster(t, sendTo(gateway.HTTPAddr))
 	return hosts
 }

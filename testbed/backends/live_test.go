@@ -46,7 +46,7 @@ func TestScrapeOfHosts(t *testing.T) {
 		}
 	}
 	p := prometheus(harness.FreeAddr(t))
-	p.start(t, "scrape.yaml", append(targets, harness.StartSlurmCluster(t).PrometheusAddr))
+	p.start(t, "scrape.yaml", append(targets, harness.StartSlurmCluster(t).PrometheusAddr, harness.StartKubernetesCluster(t).PrometheusAddr))
 	check(t, p, hosts)
 }
 
@@ -141,6 +141,13 @@ func checkSchedulers(t *testing.T, p prometheus) {
 	p.expect(t, "sum(headroom_cluster_capacity"+slurm+" + headroom_cluster_unavailable)", table{"": 66})
 	p.expect(t, "scheduler:headroom_cluster_unavailable:ratio"+slurm+" > 0", table{"debug": 1, "cpu": 0.4}, partition)
 	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio{headroom_scheduler_name="slurm"}`, table{"main": 0, "backfill": 0}, "headroom_dispatcher_name")
+	p.expect(t, `sum by (headroom_scheduler_name) (headroom_queue_allocated{headroom_queue="vision", headroom_resource_type="cpu"})`,
+		table{"kubernetes": 12, "kueue": 6}, "headroom_scheduler_name")
+	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio{headroom_scheduler_name="kubernetes"}`, table{"scheduler": 0}, "headroom_dispatcher_name")
+	// The manual's queries, in order.
+	for i, want := range []table{{"": 14}, {"ml": 2}, {"vision": 0.5}, {"vision": 2, "web": 0}} {
+		p.expect(t, harness.Blocks(t, "docs/migration.md", "promql")[1+i], want, []string{"", partition, "headroom_queue", "headroom_queue"}[i])
+	}
 	p.expect(t, `dispatcher:headroom_dispatcher_busy:ratio{job=~"east|west"} <= bool 1`, table{"east scheduler": 1, "west scheduler": 1}, "job", "headroom_dispatcher_name")
 	p.expect(t, `scheduler:headroom_cluster_allocated:ratio{headroom_resource_type="cpu", headroom_partition="default"} > bool 0`,
 		table{"east": 1, "west": 1}, "job")
@@ -155,6 +162,7 @@ func checkAlerts(t *testing.T, p prometheus, hosts []*recording.Host) {
 	p.expect(t, `ALERTS{headroom_scheduler_name="slurm", alertname!~"HeadroomPartitionNearlyFull|HeadroomSourceFailing"}`, table{
 		"HeadroomCapacityUnavailable debug": 1, "HeadroomCapacityUnavailable cpu": 1, "HeadroomCapacityUnavailable gpu": 1,
 	}, "alertname", partition)
+	p.expect(t, `ALERTS{headroom_scheduler_name=~"kubernetes|kueue", alertname!="HeadroomSourceFailing"}`, table{"HeadroomCapacityUnavailable ml": 1}, "alertname", partition)
 	const alerts = `group without (alertstate) (last_over_time(ALERTS{job!~"east|west", headroom_scheduler_name="", alertname!="HeadroomSourceFailing"}[5s]))`
 	p.expect(t, alerts, table{
 		"HeadroomOOMKills b default  ":                  1,

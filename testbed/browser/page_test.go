@@ -178,6 +178,21 @@ func TestASlurmCluster(t *testing.T) {
 	b.review("slurm-cluster")
 }
 
+func TestAKubernetesClusterWithKueue(t *testing.T) {
+	t.Parallel()
+	gateway := startGateway(t, "")
+	harness.StartKubernetesCluster(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+gateway.HTTPAddr)
+	host{name: "c", partition: "ml", cpus: 16, memory: 16 * gib, containers: []container{{name: "train", cpuLimit: 12, memory: 4 * gib, memoryLimit: 12 * gib}}}.start(t, gateway)
+	b := newTab(t)
+	b.open(gateway)
+	const pools, kueue = `[data-scheduler="test · kubernetes"] `, `[data-scheduler="test · kueue"] `
+	b.await(pools+`[data-resource="memory"]`, "Memory | * | ≥ 4 GiB ≥ 25% | 13 GiB 81% | 16 GiB")
+	b.await(pools+`[data-partition="*"] [data-queue="vision"] .wide`, "limit 24 CPU 4 GPU")
+	b.await(kueue+`[data-partition="on-demand"] [data-queue="vision"] .warn`, "150%")
+	b.await(kueue+`[data-partition="a100"] [data-queue="speech"] .warn`, "1 GPU")
+	b.review("kubernetes")
+}
+
 func TestFiveThousandContainers(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror="document.title='run'"></p><script>document.title='run'</script>`

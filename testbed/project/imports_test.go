@@ -43,6 +43,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
 		{"internal/platform/slurm/slurmtest", "^internal/testkit/metricstest$", "^$"},
+		{"internal/platform/kubernetes/kubetest", "^internal/testkit/metricstest$", "^$"},
+		{"internal/platform/kubernetes/kubeapi", "^$", "^go.opentelemetry.io/"},
+		{"internal/platform/kubernetes/podspec", "^$", "^go.opentelemetry.io/"},
 		{"internal/testkit/readertest", "^$", "^go.opentelemetry.io/collector"},
 		{"internal/testkit/platformtest", "^internal/|^semconv$", "^go.opentelemetry.io/collector"},
 		{"internal/common/setting", "^$", "^go.opentelemetry.io/collector/pdata"},
@@ -65,10 +68,14 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"receiver/headroomreceiver", "^internal/|^semconv$|^receiver/headroomreceiver/", "^$"},
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
 		{"receiver/slurmreceiver", "^internal/|^semconv$|^receiver/slurmreceiver/", "^$"},
+		{"receiver/kubernetesreceiver", "^internal/|^semconv$|^receiver/kubernetesreceiver/", "^k8s.io/client-go/(informers|kubernetes|tools/cache)"},
 		{"exporter/statusexporter", "^internal/common/(measure|httpserver)$|^semconv$|^exporter/statusexporter/", "^$"},
 		{"exporter/prometheusliteexporter", "^internal/common/(httpserver|setting)$|^exporter/prometheusliteexporter/", "^$"},
 	}
-	listing := inCheckout(t, "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	var listing string
+	for _, dir := range []string{".", "receiver/kubernetesreceiver"} {
+		listing += inCheckout(t, "go", "list", "-C", dir, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	}
 	for line := range strings.Lines(listing) {
 		fields := strings.Fields(line)
 		from := strings.TrimPrefix(fields[0], module)

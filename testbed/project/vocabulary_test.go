@@ -84,7 +84,7 @@ func emitted(t *testing.T) (entries []string) {
 
 // Users' queries depend on every line of the golden list. Add to it with -update, and change nothing that is there.
 func TestTheVocabularyIsTheGoldenList(t *testing.T) {
-	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), emitted(t))
+	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), declared(t, "kubernetes"), emitted(t))
 	slices.Sort(got)
 	if *update {
 		harness.Must(t, os.WriteFile(harness.Checkout(golden), []byte(strings.Join(got, "\n")+"\n"), 0o644))

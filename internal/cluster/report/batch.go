@@ -22,8 +22,8 @@ type batch struct {
 	start   time.Time // of the points that are put next
 
 	// While counting, points are counted and not kept.
-	counting bool
-	counted  int
+	counting      bool
+	counted, kept int
 }
 
 type sheet struct {
@@ -61,6 +61,7 @@ func (b *batch) put(name string, value float64, attributes ...attribute.KeyValue
 		b.counted++
 		return
 	}
+	b.kept++
 	point := s.points.AppendEmpty()
 	point.SetStartTimestamp(pcommon.NewTimestampFromTime(b.start))
 	point.SetTimestamp(pcommon.NewTimestampFromTime(b.now))
@@ -82,6 +83,9 @@ func putKnown[T ~float64 | ~int64](b *batch, name string, value measure.Opt[T], 
 }
 
 func (b *batch) putAmounts(name string, amounts cluster.Resources, attributes ...attribute.KeyValue) {
+	if len(amounts) == 0 {
+		return
+	}
 	var room [3]attribute.KeyValue
 	all := append(room[:0], attributes...)
 	for resource, v := range amounts {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -29,10 +30,10 @@ func ValidateMaxSeries(n int) error {
 // one of them does not fit whole in room series. It then says what was left out.
 func (b *batch) fill(p *cluster.Picture, start time.Time, spells map[string]spell, room int) (remedy string, err error) {
 	full := false
-	fits := func(write func()) bool {
-		if !full {
-			room -= b.size(write)
-			full = room < 0
+	// most spares the count of what is sure to fit.
+	fits := func(most int, write func()) bool {
+		if !full && most > room-b.kept {
+			full = b.size(write) > room-b.kept
 		}
 		if !full {
 			write()
@@ -42,7 +43,7 @@ func (b *batch) fill(p *cluster.Picture, start time.Time, spells map[string]spel
 	var dispatchers, partitions, queues int // left out
 	for _, name := range slices.Sorted(maps.Keys(p.Dispatchers)) {
 		b.start = spells[name].start
-		if !fits(func() { b.putDispatcher(name, p.Dispatchers[name], spells[name]) }) {
+		if !fits(math.MaxInt, func() { b.putDispatcher(name, p.Dispatchers[name], spells[name]) }) {
 			dispatchers++
 		}
 	}
@@ -50,12 +51,12 @@ func (b *batch) fill(p *cluster.Picture, start time.Time, spells map[string]spel
 	names := slices.AppendSeq(slices.Collect(maps.Keys(p.Partitions)), maps.Keys(p.Whole))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if !fits(func() { b.putPartition(name, p.Partitions[name], p.Whole[name]) }) {
+		if !fits(math.MaxInt, func() { b.putPartition(name, p.Partitions[name], p.Whole[name]) }) {
 			partitions++
 		}
 	}
-	for _, q := range byWorth(p.Queues) {
-		if !fits(func() { b.putQueue(q.Queue) }) {
+	for _, q := range byWorth(p.Queues, room-b.kept) {
+		if !fits(mostSeries(q.Queue), func() { b.putQueue(q.Queue) }) {
 			queues++
 		}
 	}
@@ -78,26 +79,22 @@ type rankedQueue struct {
 
 // byWorth orders queues by how much a report needs them. A parent includes its
 // children, so it goes first. On one level, those that hold or wait go first.
-func byWorth(queues []cluster.Queue) []rankedQueue {
+// If there is room for all, it leaves them as they are.
+func byWorth(queues []cluster.Queue, room int) []rankedQueue {
 	ranked := make([]rankedQueue, len(queues))
 	for i := range queues {
-		q := &queues[i]
-		ranked[i] = rankedQueue{q, 1}
-		if hasAny(q.Allocated) || hasAny(q.Reserved) || hasAny(q.Pending) || hasAny(q.Waiting) {
-			ranked[i].idle = 0
+		ranked[i].Queue, room = &queues[i], room-mostSeries(&queues[i])
+	}
+	if room >= 0 {
+		return ranked
+	}
+	for i, q := range ranked {
+		if q.IsIdle() {
+			ranked[i].idle = 1
 		}
 	}
 	slices.SortFunc(ranked, func(a, b rankedQueue) int {
 		return cmp.Or(a.Depth-b.Depth, a.idle-b.idle, strings.Compare(a.Path, b.Path), strings.Compare(a.Partition, b.Partition))
 	})
 	return ranked
-}
-
-func hasAny[T float64 | int64](amounts map[string]T) bool {
-	for _, v := range amounts {
-		if v > 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -28,6 +28,12 @@ func (b *batch) putPartition(name string, home, whole *cluster.Partition) {
 	}
 }
 
+// mostSeries is at least the number of points that putQueue puts.
+func mostSeries(q *cluster.Queue) int {
+	const single = 4 // the two shares, the age, and a count of 0
+	return len(q.Guaranteed) + len(q.Limit) + len(q.Allocated) + len(q.Reserved) + len(q.Pending) + len(q.Waiting) + single
+}
+
 func (b *batch) putQueue(q *cluster.Queue) {
 	queue, partition := semconv.QueueKey.String(q.Path), semconv.PartitionKey.String(q.Partition)
 	b.putAmounts(semconv.QueueGuaranteedName, q.Guaranteed, queue, partition)
@@ -37,6 +43,9 @@ func (b *batch) putQueue(q *cluster.Queue) {
 	b.putAmounts(semconv.QueuePendingName, q.Pending, queue, partition)
 	putKnown(b, semconv.QueueUsedCapacityName, q.UsedCapacity, queue, partition)
 	putKnown(b, semconv.QueueAbsoluteUsedCapacityName, q.AbsoluteUsedCapacity, queue, partition)
+	if _, counted := q.Waiting[""]; q.NoneWaits && !counted {
+		b.put(semconv.QueueWaitingName, 0, queue, partition)
+	}
 	for reason, n := range q.Waiting {
 		if reason == "" {
 			b.put(semconv.QueueWaitingName, float64(n), queue, partition)

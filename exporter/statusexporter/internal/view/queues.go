@@ -134,6 +134,9 @@ func newQueue(set latest.Set, partition, path string, n *queueNames) Queue {
 		Allocated: amounts(latest.QueueAllocated), Reserved: amounts(latest.QueueReserved), Pending: amounts(latest.QueuePending),
 		Guaranteed: amounts(latest.QueueGuaranteed), Limit: amounts(latest.QueueLimit),
 	}
+	if q.Pending == nil && q.Requests.Or(1) == 0 {
+		q.Pending = []Amount{q.Requests}
+	}
 	q.unguaranteed = slices.ContainsFunc(resources, func(r string) bool {
 		return value(latest.QueueAllocated, r).Positive() && value(latest.QueueGuaranteed, r).Or(1) == 0
 	})

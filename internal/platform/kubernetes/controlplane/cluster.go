@@ -63,7 +63,7 @@ func New(s Settings) *Cluster {
 		},
 	})
 	c.pods = kubeapi.NewMirror(s.API, kubeapi.Resource[podObject, pod]{
-		Name: "pods", FieldSelector: unfinished,
+		Name: "pods", FieldSelector: unfinished, Remember: func(p pod) bool { return !p.bound() },
 		Prepare: func(ctx context.Context) (string, error) {
 			rule = ruleOf(ctx, s.API, rule)
 			return core(ctx)

@@ -122,9 +122,6 @@ func (d *demand) reading(q *clusterQueue, u units) cluster.Queue {
 			}
 		}
 	}
-	if d.byReason == nil {
-		d.byReason = map[string]int64{"": 0}
-	}
 	tidy(nil, d.request)
-	return cluster.Queue{Path: q.name, Partition: semconv.AnyPartition, Pending: d.request, Waiting: d.byReason, Oldest: d.oldest}
+	return cluster.Queue{Path: q.name, Partition: semconv.AnyPartition, Pending: d.request, Waiting: d.byReason, NoneWaits: d.byReason == nil, Oldest: d.oldest}
 }

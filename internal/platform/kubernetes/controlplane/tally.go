@@ -24,11 +24,10 @@ type tally struct {
 
 // pool is a partition. It may have no nodes, and only pods that wait for some.
 type pool struct {
-	name   string
-	nodes  []*load
-	units  units
-	hasGPU bool
-	rows   map[name]*row // by namespace
+	name  string
+	nodes []*load
+	units units
+	rows  map[name]*row // by namespace
 }
 
 // sum is some pods' requests. The two that most pods have are kept out of the map, for speed.
@@ -62,14 +61,20 @@ func (s *sum) resources() cluster.Resources {
 // load is a node and what is bound to it.
 type load struct {
 	*node
-	in   *pool
-	held sum
-	pods float64
+	units units // the node's, here for speed
+	in    *pool
+	held  sum
+	pods  float64
 }
 
 // row is a namespace in a pool.
 type row struct {
-	allocated, pending sum
+	allocated sum
+	demand    *podDemand // nil if no pod waits
+}
+
+type podDemand struct {
+	sum
 	waiters
 }
 
@@ -99,13 +104,10 @@ func (p *pool) row(namespace name) *row {
 }
 
 func (t *tally) addNode(n *node) {
-	l := &load{node: n, in: t.pool(n.pool)}
+	l := &load{node: n, units: n.units, in: t.pool(n.pool)}
 	t.nodes[n.name], l.in.nodes = l, append(l.in.nodes, l)
-	_, hasGPU := n.offers[gpu]
-	for _, p := range []*pool{l.in, t.anywhere} {
-		p.units.include(n.units)
-		p.hasGPU = p.hasGPU || hasGPU
-	}
+	l.in.units.include(n.units)
+	t.anywhere.units.include(n.units)
 	for kind := range n.offers {
 		t.offered[kind] = true
 	}
@@ -127,8 +129,11 @@ func (t *tally) addPod(p pod) {
 	case !p.bound() && !p.gated:
 		in := t.poolFor(p.selects)
 		r := in.row(p.namespace)
-		r.pending.add(p, in.units)
-		r.add(p.reason, p.eligible)
+		if r.demand == nil {
+			r.demand = &podDemand{}
+		}
+		r.demand.sum.add(p, in.units)
+		r.demand.waiters.add(p.reason, p.eligible)
 	}
 }
 
@@ -165,17 +170,17 @@ func (t *tally) addQuota(q quota) {
 // partitions returns the pools that have nodes. Unless the pods are known, so is nothing that depends on them.
 func (t *tally) partitions(podsKnown bool) map[string]*cluster.Partition {
 	types := []string{cpu, memory}
-	if t.anywhere.hasGPU {
+	if t.offered[gpu] {
 		types = append(types, gpu)
 	}
-	partitions := map[string]*cluster.Partition{}
+	partitions, scratch := map[string]*cluster.Partition{}, cluster.Resources{}
 	for _, p := range t.pools {
 		if len(p.nodes) == 0 {
 			continue
 		}
 		sums := cluster.NewPartition(types, []string{ready, cordoned, notReady, silent})
 		for _, l := range p.nodes {
-			sums.Add(l.reading(podsKnown))
+			sums.Add(l.reading(podsKnown, scratch))
 		}
 		for kind := range sums.Capacity {
 			sums.Allocated[kind] += 0
@@ -189,7 +194,11 @@ func (t *tally) partitions(podsKnown bool) map[string]*cluster.Partition {
 	return partitions
 }
 
-func (l *load) reading(podsKnown bool) cluster.Node {
+// reading may put the node's allocated in scratch.
+func (l *load) reading(podsKnown bool, scratch cluster.Resources) cluster.Node {
+	if clear(scratch); l.held.other == nil {
+		l.held.other = scratch
+	}
 	n := cluster.Node{State: l.state, Total: l.offers, Allocated: l.held.resources()}
 	if !podsKnown {
 		for kind := range n.Total {
@@ -209,22 +218,22 @@ func (t *tally) queues(nodesKnown, podsKnown bool) []cluster.Queue {
 	for namespace := range t.quotas {
 		t.anywhere.row(unique.Make(namespace))
 	}
-	var queues []cluster.Queue
+	count := 0
+	for _, p := range t.pools {
+		count += len(p.rows)
+	}
+	queues := make([]cluster.Queue, 0, count)
 	for _, p := range t.pools {
 		for namespace, r := range p.rows {
 			q := cluster.Queue{Path: namespace.Value(), Partition: p.name}
-			if podsKnown {
-				q.Pending, q.Waiting, q.Oldest = r.pending.resources(), r.byReason, r.oldest
+			// A large cluster has many thousands of these, so they have few series that are 0.
+			if q.NoneWaits = podsKnown && r.demand == nil; r.demand != nil {
+				q.Pending, q.Waiting, q.Oldest = r.demand.resources(), r.demand.byReason, r.demand.oldest
 			}
 			if p == t.anywhere {
 				q.Limit = p.units.convert(t.quotas[q.Path])
 			} else if podsKnown && nodesKnown {
 				q.Allocated = r.allocated.resources()
-			}
-			for _, amounts := range []cluster.Resources{q.Allocated, q.Pending} {
-				if amounts != nil && p.hasGPU {
-					amounts[gpu] += 0
-				}
 			}
 			t.tidy(q.Allocated, q.Pending, q.Limit)
 			queues = append(queues, q)

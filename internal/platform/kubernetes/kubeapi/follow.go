@@ -47,7 +47,7 @@ func (m *Mirror[O, V]) Run(ctx context.Context) {
 		}
 		wait := backoff(setbacks, err)
 		m.expect(wait)
-		m.locked(func() { m.state = state })
+		m.locked(func() { m.state, m.store = state, m.store.only(m.resource.Remember) })
 		sleep(ctx, wait)
 		// A list is costly, and of no use while it cannot be followed.
 		for doing == "watch" && state.Forbidden() && ctx.Err() == nil {

@@ -19,6 +19,8 @@ type Resource[O Object, V any] struct {
 	Prepare func(context.Context) (string, error)
 	// Keep says what to keep of an object, if anything, given what was kept of it before. Its error is the object's flaw.
 	Keep func(object *O, before V) (value V, kept bool, flaw error)
+	// Remember selects the values that Keep is given again in a new list. The rest make room for it. It may be nil.
+	Remember func(V) bool
 }
 
 // Phase says how far a Mirror can be trusted.

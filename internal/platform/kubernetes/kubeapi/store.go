@@ -73,6 +73,17 @@ func (s *store[V]) apply(c change[V]) error {
 	return nil
 }
 
+// only returns a store with some of the values.
+func (s *store[V]) only(wanted func(V) bool) *store[V] {
+	some := newStore[V]()
+	for k, v := range s.values {
+		if wanted != nil && wanted(v) {
+			some.values[k] = v
+		}
+	}
+	return some
+}
+
 // flaw names one of the objects that could not be read, and counts the rest.
 func (s *store[V]) flaw() error {
 	for _, err := range s.flaws {

@@ -5,6 +5,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -26,9 +27,10 @@ type Listener struct {
 // Listen serves until the test ends. The kubeconfig has a cluster called test, and the token "secret".
 func Listen(t testing.TB, h http.Handler) *Listener {
 	server := httptest.NewUnstartedServer(h)
-	server.EnableHTTP2 = true
+	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
 	server.StartTLS()
 	t.Cleanup(func() {
+		_ = server.Listener.Close() // or a client could come back, with a watch that Close waits for
 		server.CloseClientConnections()
 		server.Close()
 	})
