@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/component/componenttest"
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.opentelemetry.io/collector/scraper/scrapererror"
 	"go.uber.org/zap"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/gpu"
 	"github.com/otel-headroom/headroom/internal/gpu/nvidia"
+	"github.com/otel-headroom/headroom/internal/testkit/configtest"
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
@@ -36,21 +36,8 @@ func init() {
 	m.Close(context.Background())
 }
 
-// loadConfig lays YAML over the defaults and validates it, as the collector does.
 func loadConfig(settings string) (*Config, error) {
-	cfg := createDefaultConfig().(*Config)
-	retrieved, err := confmap.NewRetrievedFromYAML([]byte(settings))
-	if err != nil {
-		return nil, err
-	}
-	conf, err := retrieved.AsConf()
-	if err != nil {
-		return nil, err
-	}
-	if err := conf.Unmarshal(cfg); err != nil {
-		return nil, err
-	}
-	return cfg, confmap.Validate(cfg)
+	return configtest.Load(createDefaultConfig().(*Config), settings)
 }
 
 // rig drives a scraper by hand. Under testing/synctest its rates are exact.

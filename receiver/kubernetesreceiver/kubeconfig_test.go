@@ -40,6 +40,24 @@ func TestCredentialsThatAreReplaced(t *testing.T) {
 	r.untilCPUs(allocated, 1)
 }
 
+func TestAPluginThatHangsHoldsUpNoScrape(t *testing.T) {
+	r := newRig(t, plain)
+	r.usePlugin("Never")
+	r.Write("plugin", "#!/bin/sh\n"+`until [ -e "$1.done" ]; do sleep 0.1; done`)
+	defer r.Write("token.done", "")
+	r.start("timeout: 100ms\nscheduler: {endpoint: "+r.URL+"}").untilSource("kube_scheduler", "failing", "")
+	require.ErrorContains(t, r.err, "credential plugin hangs")
+}
+
+func TestOnlyOneResourceKeepsTryingAServerThatFails(t *testing.T) {
+	r := newRig(t, plain)
+	r.Fault("*", kubetest.Refuse(http.StatusServiceUnavailable))
+	r.until(func(metricstest.Points) bool { return r.Requests("list nodes") >= 6 })
+	require.Less(t, r.Requests("list pods"), 5)
+	r.Fault("*", nil)
+	r.untilCPUs(capacity, 8)
+}
+
 func TestSeveralFilesAndContexts(t *testing.T) {
 	r, other := newRig(t, plain), newRig(t, node("m", "q", "cpu: 3", ""))
 	second := other.Write("second", other.editKubeconfig("name: test", "name: '2024'", "cluster: test", "cluster: '2024'", "name: context", "name: '7'", "\n", "\r\n"))
@@ -85,6 +103,7 @@ func TestAKubeconfigThatDoesNotWork(t *testing.T) {
 		tc.spoil(r)
 		r.untilSource("kubernetes", "failing", tc.remedy).WantNone(t, capacity)
 		require.ErrorContains(t, r.err, tc.cause)
+		require.Equal(t, 1, strings.Count("\n"+r.err.Error(), "\nlist "), "the cause is given once")
 	}
 }
 
@@ -102,12 +121,13 @@ func TestNothingIsReportedUntilTheFirstListIsWhole(t *testing.T) {
 
 func TestWhatIsLeftWithoutNodesOrPods(t *testing.T) {
 	for resource, left := range map[string]figures{
+		// Only the nodes' labels say what a GPU is.
 		"nodes": {"queue.limit * a cpu": 2, "queue.pending p a cpu": 4, "queue.waiting p a": 1},
 		// What the cordoned node holds is part of its pool's capacity.
-		"pods": {"queue.limit * a cpu": 2, "cluster.capacity p cpu": 8, "cluster.capacity p memory": 16 * gib, "cluster.nodes p ready": 1, "cluster.nodes q cordoned": 1},
+		"pods": {"queue.limit * a cpu": 2, "queue.limit * a gpu": 1, "cluster.capacity p cpu": 8, "cluster.capacity p memory": 16 * gib, "cluster.nodes p ready": 1, "cluster.nodes q cordoned": 1},
 	} {
-		r := newRig(t, plain, kubetest.Cordoned(node("m", "q", "cpu: 1", "")), kubetest.Quota("a/q", "cpu: 2"),
-			pod("a/bound", "n", "cpu: 1"), pod("a/waits", "", "cpu: 4", "nodeSelector: {"+kubetest.PoolLabel+": p}"))
+		r := newRig(t, plain, kubetest.Cordoned(node("m", "q", "cpu: 1", "")), kubetest.Quota("a/q", "cpu: 2, requests.nvidia.com/gpu: 1"),
+			pod("a/bound", "n", "cpu: 1"), pod("a/waits", "", "cpu: 4, nvidia.com/gpu: 1", "nodeSelector: {"+kubetest.PoolLabel+": p}"))
 		r.Fault(resource, kubetest.Refuse(http.StatusForbidden))
 		points := r.untilSource("kubernetes", "failing", "list and watch "+resource)
 		require.Equal(t, left, kubetest.Figures(points))

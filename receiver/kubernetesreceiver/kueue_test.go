@@ -72,12 +72,13 @@ func TestWhichWorkloadsWait(t *testing.T) {
 	condition := func(kind, status, reason string) string {
 		return fmt.Sprintf("conditions: [{type: %s, status: %q, reason: %s, lastTransitionTime: %q}]", kind, status, reason, time.Now().Add(-time.Hour).Format(time.RFC3339))
 	}
+	onHold := workload("held", "open", 100, condition("QuotaReserved", "False", "OnHold"))
 	r := newRig(t, clusterQueue("", "{name: cpu, nominalQuota: 1}, {name: pods, nominalQuota: 9}"),
 		"{kind: LocalQueue, metadata: {namespace: a, name: open}, spec: {clusterQueue: q, stopPolicy: None}}",
 		"{kind: LocalQueue, metadata: {namespace: a, name: stopped}, spec: {clusterQueue: q, stopPolicy: Hold}}",
 		"{kind: LocalQueue, metadata: {namespace: b, name: elsewhere}, spec: {clusterQueue: q}}",
 		workload("evicted", "open", 5, condition("Requeued", "True", "Preempted")+", reclaimablePods: [{name: s, count: 2}]"),
-		workload("held", "open", 100, condition("QuotaReserved", "False", "OnHold")), workload("gated", "open", 100, condition("QuotaReserved", "False", "AdmissionGated")),
+		onHold, workload("gated", "open", 100, condition("QuotaReserved", "False", "AdmissionGated")),
 		workload("finished", "open", 100, condition("Finished", "True", "Failed")), workload("a", "stopped", 100, ""), workload("b", "elsewhere", 100, ""),
 	)
 	points := r.scrape()
@@ -86,4 +87,9 @@ func TestWhichWorkloadsWait(t *testing.T) {
 	// Kueue's own sum has been through its LimitRanges and transformations.
 	r.Put(workload("evicted", "open", 5, "resourceRequests: [{name: s, resources: {cpu: 7}}]"))
 	r.until(func(p metricstest.Points) bool { return p.Select(pending, byType, "cpu").Sum() == 7 }).WantNear(t, 9*3600, 600, age)
+
+	r.Put(workload("evicted", "open", 5, condition("Requeued", "False", "PodsReadyTimeout")))
+	r.untilCPUs(pending, 5).WantNone(t, age) // it is backing off
+	r.Put(strings.Replace(onHold, "OnHold", "Pending", 1))
+	r.untilCPUs(pending, 105).WantNear(t, 0, 600, age)
 }

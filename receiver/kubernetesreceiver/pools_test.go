@@ -94,6 +94,22 @@ func TestAnUnhealthyCardsReplicasAreStillReplicas(t *testing.T) {
 	want(t, of(t, strings.Replace(n, "capacity: {nvidia.com/gpu: 2", "capacity: {nvidia.com/gpu: 4", 1)), capacity, figures{"p gpu": 1})
 }
 
+func TestReplicasStayReplicasWhenTheDevicePluginGoes(t *testing.T) {
+	for labels, holds := range map[string]figures{
+		"nvidia.com/gpu.replicas: '4'": {"p gpu": 2}, "nvidia.com/gpu.product: A100-MIG-1g.5gb": {"p nvidia.com/mig-1g.5gb": 8},
+	} {
+		want(t, of(t, node("n", "p", "nvidia.com/gpu: 0", labels), pod("a/p", "n", "nvidia.com/gpu: 8")), allocated, holds)
+	}
+}
+
+func TestOnlyTheAutoscalersTaintsCloseANode(t *testing.T) {
+	tainted := func(name, key string) string {
+		return strings.Replace(node(name, "p", "cpu: 1", ""), "spec: {}", "spec: {taints: [{key: "+key+", effect: NoSchedule}]}", 1)
+	}
+	points := of(t, tainted("a", "nvidia.com/gpu"), tainted("b", "karpenter.sh/disrupted"), tainted("c", "ToBeDeletedByClusterAutoscaler"))
+	want(t, points, "headroom.cluster.nodes", figures{"p ready": 1, "p cordoned": 2})
+}
+
 func TestWhereNodesDifferARequestIsTheMostItCouldGet(t *testing.T) {
 	sliced := func(name, pool string, replicas int) string {
 		return node(name, pool, fmt.Sprint("nvidia.com/gpu: ", replicas), fmt.Sprintf("nvidia.com/gpu.replicas: '%d'", replicas))

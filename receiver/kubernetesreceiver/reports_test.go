@@ -99,10 +99,10 @@ func TestReportARotatedTokenIsRefusedUntilARestart(t *testing.T) {
 
 // open-telemetry/opentelemetry-collector-contrib#16820
 func TestReportOneMissingResourceStopsTheCollector(t *testing.T) {
-	for code, state := range map[int]string{http.StatusNotFound: "failing", http.StatusForbidden: "unavailable"} {
+	for code, remedy := range map[int]string{http.StatusNotFound: "does not serve", http.StatusForbidden: "resourcequotas"} {
 		r := newRig(t, plain, pod("a/p", "n", "cpu: 1"), kubetest.Quota("a/q", "cpu: 9"))
 		r.Fault("resourcequotas", kubetest.Refuse(code))
-		points := r.untilSource("kubernetes", state, "")
+		points := r.untilSource("kubernetes", "unavailable", remedy)
 		want(t, points, held, figures{"p a cpu": 1})
 		points.WantNone(t, limit)
 		r.Fault("resourcequotas", nil)

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.opentelemetry.io/collector/scraper/scrapererror"
 
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes/kubetest"
+	"github.com/otel-headroom/headroom/internal/testkit/configtest"
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/kubernetesreceiver/internal/metadata"
 )
@@ -49,19 +49,7 @@ var (
 type figures = map[string]float64
 
 func loadConfig(settings string) (*Config, error) {
-	retrieved, err := confmap.NewRetrievedFromYAML([]byte(settings))
-	if err != nil {
-		return nil, err
-	}
-	conf, err := retrieved.AsConf()
-	if err != nil {
-		return nil, err
-	}
-	cfg := createDefaultConfig().(*Config)
-	if err := conf.Unmarshal(cfg); err != nil {
-		return nil, err
-	}
-	return cfg, confmap.Validate(cfg)
+	return configtest.Load(createDefaultConfig().(*Config), settings)
 }
 
 // rig drives a scraper by hand, on a stand-in API server.

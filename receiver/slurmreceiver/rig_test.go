@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 	"go.opentelemetry.io/collector/scraper/scrapererror"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-headroom/headroom/internal/platform/slurm/slurmtest"
+	"github.com/otel-headroom/headroom/internal/testkit/configtest"
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 	"github.com/otel-headroom/headroom/receiver/slurmreceiver/internal/metadata"
 )
@@ -55,19 +55,7 @@ var (
 type replies = slurmtest.Replies
 
 func loadConfig(settings string) (*Config, error) {
-	retrieved, err := confmap.NewRetrievedFromYAML([]byte(settings))
-	if err != nil {
-		return nil, err
-	}
-	conf, err := retrieved.AsConf()
-	if err != nil {
-		return nil, err
-	}
-	cfg := createDefaultConfig().(*Config)
-	if err := conf.Unmarshal(cfg); err != nil {
-		return nil, err
-	}
-	return cfg, confmap.Validate(cfg)
+	return configtest.Load(createDefaultConfig().(*Config), settings)
 }
 
 // madeUp is the newest recording with one idle node and no job, and then the given replies.

@@ -189,7 +189,7 @@ func TestAKubernetesClusterWithKueue(t *testing.T) {
 	b.await(pools+`[data-resource="memory"]`, "Memory | * | ≥ 4 GiB ≥ 25% | 13 GiB 81% | 16 GiB")
 	b.await(pools+`[data-partition="*"] [data-queue="vision"] .wide`, "limit 24 CPU 4 GPU")
 	b.await(kueue+`[data-partition="on-demand"] [data-queue="vision"] .warn`, "150%")
-	b.await(kueue+`[data-partition="a100"] [data-queue="speech"] .warn`, "1 GPU")
+	b.await(kueue+`[data-partition="a100"] [data-queue="speech"] .facts.warn`, "1 GPU")
 	b.review("kubernetes")
 }
 

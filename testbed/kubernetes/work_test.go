@@ -115,11 +115,11 @@ func (w *work) randomPod(key string) (object string, f podFacts) {
 		containers = append(containers, "{name: gpu, image: none, resources: {limits: {"+f.selects.gpu+": 1}}}")
 	case oneIn(6):
 		containers = append(containers, kubetest.Container("scratch", "ephemeral-storage: 3Gi"))
-	case oneIn(6):
+	case oneIn(5):
 		spec = append(spec, "runtimeClassName: heavy")
 	case oneIn(8):
 		spec, f.misdescribed = append(spec, "resources: {requests: {cpu: 4600m}}"), true
-	case oneIn(6):
+	case oneIn(4):
 		containers = append(containers, kubetest.Container("huge", "cpu: '64'"))
 	}
 	if f.gated = oneIn(10); f.gated {

@@ -44,6 +44,12 @@ func measuredTypes() []string {
 
 func byResourceType(a, b string) int { return leading(a, b, measuredTypes()...) }
 
-func byPartitionName(a, b string) int { return leading(a, b, semconv.DefaultPartition) }
+// byPartitionName puts the default partition first, and what is tied to none last.
+func byPartitionName(a, b string) int {
+	if a == semconv.AnyPartition || b == semconv.AnyPartition {
+		return -leading(a, b, semconv.AnyPartition)
+	}
+	return leading(a, b, semconv.DefaultPartition)
+}
 
 func byPartition(a, b Partition) int { return byPartitionName(a.Name, b.Name) }

@@ -41,22 +41,24 @@ type mirror interface {
 
 // Cluster follows one cluster. Only one Read may run at a time.
 type Cluster struct {
-	settings Settings
-	nodes    *kubeapi.Mirror[nodeObject, *node]
-	pods     *kubeapi.Mirror[podObject, pod]
-	quotas   *kubeapi.Mirror[quotaObject, quota]
-	kueue    *kueue
-	mirrors  []mirror
-	history  cluster.History
+	settings  Settings
+	nodes     *kubeapi.Mirror[nodeObject, *node]
+	pods      *kubeapi.Mirror[podObject, pod]
+	quotas    *kubeapi.Mirror[quotaObject, quota]
+	kueue     *kueue
+	scheduler scheduler
+	mirrors   []mirror
+	history   cluster.History
 }
 
 // New returns a Cluster. It asks for nothing until it is run.
 func New(s Settings) *Cluster {
-	core := func(context.Context) (string, error) { return "/api/v1", nil }
+	const core = "/api/v1"
 	rule := podspec.ByContainer
-	c := &Cluster{settings: s, kueue: newKueue(s.API)}
+	c := &Cluster{settings: s, scheduler: scheduler{client: s.Scheduler, timeout: s.Patience}}
+	c.kueue = newKueue(s.API, c.awaitServer)
 	c.nodes = kubeapi.NewMirror(s.API, kubeapi.Resource[nodeObject, *node]{
-		Name: "nodes", Prepare: core,
+		Name: "nodes", Prepare: func(context.Context) (string, error) { return core, nil },
 		Keep: func(o *nodeObject, _ *node) (*node, bool, error) {
 			n, err := newNode(o, s.PoolLabels)
 			return n, true, err
@@ -65,12 +67,19 @@ func New(s Settings) *Cluster {
 	c.pods = kubeapi.NewMirror(s.API, kubeapi.Resource[podObject, pod]{
 		Name: "pods", FieldSelector: unfinished, Remember: func(p pod) bool { return !p.bound() },
 		Prepare: func(ctx context.Context) (string, error) {
+			c.awaitServer(ctx)
 			rule = ruleOf(ctx, s.API, rule)
-			return core(ctx)
+			return core, nil
 		},
 		Keep: func(o *podObject, before pod) (pod, bool, error) { return newPod(o, before, rule, s.PoolLabels) },
 	})
-	c.quotas = kubeapi.NewMirror(s.API, kubeapi.Resource[quotaObject, quota]{Name: "resourcequotas", Prepare: core, Keep: newQuota})
+	c.quotas = kubeapi.NewMirror(s.API, kubeapi.Resource[quotaObject, quota]{
+		Name: "resourcequotas", Keep: newQuota,
+		Prepare: func(ctx context.Context) (string, error) {
+			c.awaitServer(ctx)
+			return core, nil
+		},
+	})
 	c.mirrors = []mirror{c.nodes, c.pods, c.quotas, c.kueue.clusterQueues, c.kueue.localQueues, c.kueue.workloads}
 	return c
 }
@@ -106,23 +115,30 @@ func (c *Cluster) Run(ctx context.Context) {
 func (c *Cluster) Read(ctx context.Context) (pools, kueue *cluster.Picture) {
 	var listing sync.WaitGroup
 	listing.Go(func() { c.awaitLists(ctx) })
-	loop, loopStatus := readScheduler(ctx, c.settings.Scheduler, c.settings.Patience)
+	loop, loopStatus := c.scheduler.read(ctx)
 	listing.Wait()
 
 	t := newTally()
-	nodes, pods, quotas := c.nodes.Each(t.addNode), c.pods.Each(t.addPod), c.quotas.Each(t.addQuota)
+	nodes := c.nodes.Each(t.addNode)
+	if nodes.Phase != kubeapi.Current {
+		t.withoutNodes()
+	}
+	pods, quotas := c.pods.Each(t.addPod), c.quotas.Each(t.addQuota)
 	pools = &cluster.Picture{
 		Source: statusOf(kubernetes.APISource,
 			part{nodes, health.Failing, remedyNodeRights}, part{pods, health.Failing, remedyPodRights}, part{quotas, health.Unavailable, remedyQuotaRights}),
 		OtherSources: []health.Status{loopStatus},
 	}
+	if isDown(nodes) { // the other resources only wait for it
+		pools.Source = statusOf(kubernetes.APISource, part{State: nodes})
+	}
 	if loop != nil {
 		pools.Dispatchers = map[string]*cluster.Dispatcher{"scheduler": loop}
 	}
 	if isSettled(nodes) && isSettled(pods) {
-		nodesKnown, podsKnown := nodes.Phase == kubeapi.Current, pods.Phase == kubeapi.Current
-		pools.Partitions, pools.Queues = t.partitions(podsKnown), t.queues(nodesKnown, podsKnown)
-		if nodesKnown && podsKnown {
+		podsKnown := pods.Phase == kubeapi.Current
+		pools.Partitions, pools.Queues = t.partitions(podsKnown), t.queues(podsKnown)
+		if podsKnown && !t.nodesUnknown {
 			pools.Queues = c.history.WithEnded(pools.Queues)
 		}
 	}
@@ -133,7 +149,18 @@ func (c *Cluster) Read(ctx context.Context) (pools, kueue *cluster.Picture) {
 func (c *Cluster) awaitLists(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, c.settings.Patience)
 	defer cancel()
-	for ctx.Err() == nil && slices.ContainsFunc(c.mirrors, func(m mirror) bool { return m.State().Phase == kubeapi.Syncing }) {
+	while(ctx, func() bool {
+		return !isDown(c.nodes.State()) && slices.ContainsFunc(c.mirrors, func(m mirror) bool { return m.State().Phase == kubeapi.Syncing })
+	})
+}
+
+// awaitServer leaves it to the nodes to try a server that fails, so that a credential plugin is run once and not for each resource.
+func (c *Cluster) awaitServer(ctx context.Context) {
+	while(ctx, func() bool { return isDown(c.nodes.State()) })
+}
+
+func while(ctx context.Context, holds func() bool) {
+	for ctx.Err() == nil && holds() {
 		select {
 		case <-ctx.Done():
 		case <-time.After(25 * time.Millisecond):

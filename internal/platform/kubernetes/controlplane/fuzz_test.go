@@ -52,7 +52,7 @@ func FuzzObjects(f *testing.F) {
 		for _, p := range sums.partitions(true) {
 			wantAmounts(t, p.Capacity, p.Allocated, p.Unavailable, p.LargestFree)
 		}
-		queues := sums.queues(true, true)
+		queues := sums.queues(true)
 		if o := new(clusterQueueObject); json.Unmarshal([]byte(text), o) == nil {
 			q, _, _ := newClusterQueue(o, nil)
 			for _, flavor := range q.flavors {

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,11 @@ type unit struct {
 
 // units holds the unit of each GPU resource that some nodes offer.
 type units map[string]unit
+
+// unknownUnits are for a cluster whose nodes cannot be seen. They make every amount of GPUs unknown.
+func unknownUnits() units {
+	return units{nvidiaGPU: {gpu, math.NaN()}, nvidiaShared: {gpu, math.NaN()}, amdGPU: {gpu, math.NaN()}}
+}
 
 // of returns a resource's unit. With no label to say otherwise, a vendor's GPU is a whole card.
 func (u units) of(resource string) unit {
@@ -82,7 +88,8 @@ func unitsOf(labels map[string]string, has podspec.Amounts) units {
 		if u == nil {
 			u = units{}
 		}
-		if n > 0 {
+		// When a device plugin goes, its resource drops to 0, and pods go on holding replicas.
+		if n > 0 || one != units(nil).of(resource) {
 			u[resource] = one
 		}
 	}
@@ -108,7 +115,7 @@ func nvidiaUnit(labels map[string]string, resource string, n float64) unit {
 		}
 	}
 	switch {
-	case n == devices && !renamed: // the labels are ahead of the device plugin, or behind it
+	case n > 0 && n == devices && !renamed: // the labels are ahead of the device plugin, or behind it
 		one.per = 1
 	case one.per > 1:
 	case renamed || shared:

@@ -32,10 +32,12 @@ type kueue struct {
 	history   cluster.History
 }
 
-func newKueue(api *kubeapi.Client) *kueue {
+// newKueue calls awaitServer before each list.
+func newKueue(api *kubeapi.Client, awaitServer func(context.Context)) *kueue {
 	k := &kueue{}
 	// A list cannot tell: for a group that is absent, it is forbidden unless RBAC allows it.
 	discover := func(ctx context.Context) (string, error) {
+		awaitServer(ctx)
 		type version struct {
 			Version string `json:"version"`
 		}
@@ -55,7 +57,9 @@ func newKueue(api *kubeapi.Client) *kueue {
 	}
 	k.clusterQueues = kubeapi.NewMirror(api, kubeapi.Resource[clusterQueueObject, *clusterQueue]{Name: "clusterqueues", Prepare: discover, Keep: newClusterQueue})
 	k.localQueues = kubeapi.NewMirror(api, kubeapi.Resource[localQueueObject, localQueue]{Name: "localqueues", Prepare: discover, Keep: newLocalQueue})
-	k.workloads = kubeapi.NewMirror(api, kubeapi.Resource[workloadObject, *workload]{Name: "workloads", Prepare: discover, Keep: newWorkload})
+	k.workloads = kubeapi.NewMirror(api, kubeapi.Resource[workloadObject, *workload]{
+		Name: "workloads", Prepare: discover, Keep: newWorkload, Remember: func(*workload) bool { return true },
+	})
 	return k
 }
 
@@ -79,7 +83,7 @@ func (k *kueue) picture(u units, nodes kubeapi.State) *cluster.Picture {
 	}
 	localState := k.localQueues.Each(func(q localQueue) { leadsTo[q.localName] = q.clusterQueue })
 	workloadsState := k.workloads.Each(func(w *workload) {
-		if d := demands[leadsTo[w.queue]]; d != nil {
+		if d := demands[leadsTo[w.queue]]; d != nil && !w.held {
 			for resource, amount := range w.request {
 				u.addTo(d.request, resource, amount)
 			}
@@ -90,7 +94,7 @@ func (k *kueue) picture(u units, nodes kubeapi.State) *cluster.Picture {
 	p := &cluster.Picture{Source: statusOf(Kueue,
 		part{queuesState, health.Unavailable, remedyKueueRights}, part{localState, health.Unavailable, remedyKueueRights}, part{workloadsState, health.Unavailable, remedyKueueRights},
 	)}
-	if !isSettled(nodes) && p.Source.State == health.OK {
+	if isDown(nodes) || !isSettled(nodes) && p.Source.State == health.OK {
 		p.Source = statusOf(Kueue, part{State: nodes})
 	}
 	if queuesState.Phase != kubeapi.Current || !isSettled(nodes) || !isSettled(localState) || !isSettled(workloadsState) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"unique"
 
@@ -32,13 +33,23 @@ type nodeObject struct {
 		Labels map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Spec struct {
-		Unschedulable bool `json:"unschedulable"`
+		Unschedulable bool    `json:"unschedulable"`
+		Taints        []taint `json:"taints"`
 	} `json:"spec"`
 	Status struct {
 		Capacity    podspec.List       `json:"capacity"`
 		Allocatable podspec.List       `json:"allocatable"`
 		Conditions  podspec.Conditions `json:"conditions"`
 	} `json:"status"`
+}
+
+type taint struct {
+	Key string `json:"key"`
+}
+
+// drains is true of the taints that Karpenter and the cluster autoscaler set in place of a cordon.
+func (t taint) drains() bool {
+	return t.Key == "karpenter.sh/disrupted" || t.Key == "ToBeDeletedByClusterAutoscaler"
 }
 
 func (o nodeObject) Meta() kubeapi.Metadata { return o.Metadata.Metadata }
@@ -88,7 +99,7 @@ func (o *nodeObject) state() string {
 		return notReady
 	case !condition.Holds():
 		return silent
-	case o.Spec.Unschedulable:
+	case o.Spec.Unschedulable || slices.ContainsFunc(o.Spec.Taints, taint.drains):
 		return cordoned
 	}
 	return ready

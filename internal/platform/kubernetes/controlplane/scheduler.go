@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -42,8 +43,38 @@ const (
 	remedySchedulerDown        = "kube-scheduler's metrics cannot be read at scheduler.endpoint; managed clusters hide them"
 )
 
-// readScheduler returns the scheduling loop's figures, or nil, and why. The client may be nil.
-func readScheduler(ctx context.Context, client *kubeapi.Client, timeout time.Duration) (*cluster.Dispatcher, health.Status) {
+// scheduler reads kube-scheduler's metrics, if it has a client.
+type scheduler struct {
+	client  *kubeapi.Client
+	timeout time.Duration
+	// asking is held by the one request that may be under way. A credential plugin can keep it past any time-out.
+	asking sync.Mutex
+}
+
+// read returns the scheduling loop's figures, or nil, and why.
+func (s *scheduler) read(ctx context.Context) (*cluster.Dispatcher, health.Status) {
+	type answer struct {
+		loop   *cluster.Dispatcher
+		status health.Status
+	}
+	if s.asking.TryLock() {
+		answered := make(chan answer, 1)
+		go func() {
+			loop, status := askScheduler(ctx, s.client, s.timeout)
+			s.asking.Unlock()
+			answered <- answer{loop, status}
+		}()
+		select {
+		case a := <-answered:
+			return a.loop, a.status
+		case <-ctx.Done():
+		case <-time.After(s.timeout + time.Second):
+		}
+	}
+	return nil, health.Of(schedulerSource, errors.New("get kube-scheduler's metrics: the request does not end, as when a credential plugin hangs"), remedySchedulerDown)
+}
+
+func askScheduler(ctx context.Context, client *kubeapi.Client, timeout time.Duration) (*cluster.Dispatcher, health.Status) {
 	hidden := func(remedy string) (*cluster.Dispatcher, health.Status) {
 		return nil, health.Status{Source: schedulerSource, State: health.Unavailable, Remedy: remedy}
 	}

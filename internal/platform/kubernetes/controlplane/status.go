@@ -15,6 +15,7 @@ const (
 	remedySettings    = "give the collector a kubeconfig or a service account; its log says what is wrong with the present one"
 	remedyCredentials = "the API server refuses the collector's credentials: renew them"
 	remedyCertificate = "the API server's certificate is not trusted: check the kubeconfig's certificate authority"
+	remedyAbsent      = "the API server does not serve all of the resources, as while Kueue is being installed"
 	remedyDown        = "the API server cannot be read; the collector's log gives the cause"
 	remedyFlaw        = "some figures lack an object that cannot be read; the collector's log names it"
 )
@@ -28,6 +29,9 @@ type part struct {
 
 // isRefused reports whether a resource will stay out of reach until someone changes the cluster.
 func isRefused(s kubeapi.State) bool { return s.Forbidden() || s.Absent() }
+
+// isDown reports whether a resource fails for any other reason.
+func isDown(s kubeapi.State) bool { return s.Phase == kubeapi.Failed && !isRefused(s) }
 
 // isSettled reports whether there is no use in waiting for a resource, and so the others may be reported.
 func isSettled(s kubeapi.State) bool { return s.Phase == kubeapi.Current || isRefused(s) }
@@ -62,6 +66,8 @@ func (p part) verdict() (health.State, string) {
 		return health.Failing, remedyFlaw
 	case p.Forbidden():
 		return p.refusedState, p.refusedRemedy
+	case p.Absent():
+		return p.refusedState, remedyAbsent
 	case errors.Is(p.Err, kubeapi.ErrSettings):
 		return health.Failing, remedySettings
 	case kubeapi.StatusOf(p.Err) == http.StatusUnauthorized:

@@ -20,6 +20,8 @@ type tally struct {
 	// offered holds the resource types that some node has.
 	offered map[string]bool
 	quotas  map[string]podspec.Amounts // by namespace
+
+	nodesUnknown bool
 }
 
 // pool is a partition. It may have no nodes, and only pods that wait for some.
@@ -120,6 +122,9 @@ func (t *tally) addNode(n *node) {
 	}
 }
 
+// withoutNodes stands for all calls of addNode, if the nodes cannot be seen.
+func (t *tally) withoutNodes() { t.nodesUnknown, t.anywhere.units = true, unknownUnits() }
+
 func (t *tally) addPod(p pod) {
 	switch l := t.nodes[p.node]; {
 	case l != nil:
@@ -131,6 +136,9 @@ func (t *tally) addPod(p pod) {
 		r := in.row(p.namespace)
 		if r.demand == nil {
 			r.demand = &podDemand{}
+		}
+		if t.nodesUnknown {
+			in.units = t.anywhere.units
 		}
 		r.demand.sum.add(p, in.units)
 		r.demand.waiters.add(p.reason, p.eligible)
@@ -214,7 +222,7 @@ func (l *load) reading(podsKnown bool, scratch cluster.Resources) cluster.Node {
 }
 
 // queues returns each namespace in each pool where it has pods, and under * if it has a quota.
-func (t *tally) queues(nodesKnown, podsKnown bool) []cluster.Queue {
+func (t *tally) queues(podsKnown bool) []cluster.Queue {
 	for namespace := range t.quotas {
 		t.anywhere.row(unique.Make(namespace))
 	}
@@ -232,7 +240,7 @@ func (t *tally) queues(nodesKnown, podsKnown bool) []cluster.Queue {
 			}
 			if p == t.anywhere {
 				q.Limit = p.units.convert(t.quotas[q.Path])
-			} else if podsKnown && nodesKnown {
+			} else if podsKnown && !t.nodesUnknown {
 				q.Allocated = r.allocated.resources()
 			}
 			t.tidy(q.Allocated, q.Pending, q.Limit)

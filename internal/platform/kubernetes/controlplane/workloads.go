@@ -3,6 +3,7 @@ package controlplane
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes/kubeapi"
@@ -58,34 +59,36 @@ type podSet struct {
 	} `json:"template"`
 }
 
-// workload is one of Kueue's Workloads that waits for quota.
+// workload is one of Kueue's Workloads that has no quota.
 type workload struct {
-	queue    localName
-	request  podspec.Amounts
-	pods     float64
-	reason   string
-	eligible time.Time
+	// held is one that is kept from the queue, and so is not demand.
+	held    bool
+	queue   localName
+	request podspec.Amounts
+	pods    float64
+	reason  string
+	// released is when it was seen to be held no more. eligible is zero while it backs off.
+	created, released, eligible time.Time
 }
 
-// waits follows IsAdmissible in Kueue's pkg/workload.
-func (o *workloadObject) waits() bool {
+// newWorkload follows IsAdmissible and QueuedWaitTime in Kueue's pkg/workload.
+func newWorkload(o *workloadObject, before *workload) (_ *workload, kept bool, flaw error) {
 	conditions := o.Status.Conditions
-	reserved := conditions.Of("QuotaReserved")
-	return (o.Spec.Active == nil || *o.Spec.Active) && o.Status.Admission == nil &&
-		!reserved.Holds() && reserved.Reason != "OnHold" && reserved.Reason != "AdmissionGated" &&
-		!conditions.Of("Finished").Holds() && !conditions.Of("WaitingForReplacementPods").Holds()
-}
-
-func newWorkload(o *workloadObject, _ *workload) (_ *workload, kept bool, flaw error) {
-	if !o.waits() {
+	reserved, requeued := conditions.Of("QuotaReserved"), conditions.Of("Requeued")
+	if reserved.Holds() || o.Status.Admission != nil || conditions.Of("Finished").Holds() {
 		return nil, false, nil
 	}
 	w := &workload{
-		queue: localName{o.Metadata.Namespace, o.Spec.Queue}, request: podspec.Amounts{},
-		reason: reasonOf(o.Status.Conditions.Of("QuotaReserved")), eligible: o.Metadata.Created,
+		queue: localName{o.Metadata.Namespace, o.Spec.Queue}, request: podspec.Amounts{}, reason: reasonOf(reserved), created: o.Metadata.Created,
+		held: o.Spec.Active != nil && !*o.Spec.Active || reserved.Reason == "OnHold" || reserved.Reason == "AdmissionGated" || conditions.Of("WaitingForReplacementPods").Holds(),
 	}
-	if requeued := o.Status.Conditions.Of("Requeued").Since; !requeued.IsZero() {
-		w.eligible = requeued
+	if before != nil && before.created.Equal(w.created) {
+		if w.released = before.released; before.held {
+			w.released = time.Now()
+		}
+	}
+	if requeued.Status != "False" {
+		w.eligible = slices.MaxFunc([]time.Time{w.created, w.released, requeued.Since}, time.Time.Compare)
 	}
 	for _, set := range o.Spec.PodSets {
 		count := o.countOf(set)

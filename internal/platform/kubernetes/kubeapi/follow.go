@@ -1,13 +1,13 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	pageSize = 500
 	// The server is asked to end each watch after watchSpan. One that lasts watchGrace longer has been cut off silently.
 	watchSpan, watchGrace = 25 * time.Second, 10 * time.Second
+	// fullSpan allows for a server that ends it a little early.
+	fullSpan = watchSpan * 4 / 5
 	// A watch that has lasted for steady was a success, however it ends.
 	steady = 10 * time.Second
 	// tolerated is how many setbacks in a row are mended without being called a failure.
@@ -26,7 +27,10 @@ const (
 	catchUp = 500 * time.Millisecond
 )
 
-var errRestored = errors.New("the server's data is older than ours, as after a restore")
+var (
+	errRestored = errors.New("the server's data is older than ours, as after a restore")
+	errDeaf     = errors.New("watches bring nothing")
+)
 
 // position is where a watch goes on from.
 type position struct{ path, version string }
@@ -41,27 +45,43 @@ func (m *Mirror[O, V]) Run(ctx context.Context) {
 				setbacks = 0
 			}
 		}
-		state := State{Failed, fmt.Errorf("%s %s: %w", doing, m.resource.Name, err)}
-		if (StatusOf(err) == http.StatusGone || errors.Is(err, errRestored)) && setbacks < tolerated {
-			state = State{Phase: Syncing}
+		switch wait := backoff(setbacks, err); {
+		case errors.Is(err, errDeaf): // so each list is good for as long as a watch would be
+			wait = min(wait, watchSpan-time.Since(listed))
+			m.expect(max(wait, 0))
+			sleep(ctx, wait)
+			m.lose(ctx, State{Phase: Syncing}, 0)
+		case (StatusOf(err) == http.StatusGone || errors.Is(err, errRestored)) && setbacks < tolerated:
+			m.lose(ctx, State{Phase: Syncing}, wait)
+		default:
+			m.lose(ctx, State{Failed, fmt.Errorf("%s %s: %w", doing, m.resource.Name, err)}, wait)
 		}
-		wait := backoff(setbacks, err)
-		m.expect(wait)
-		m.locked(func() { m.state, m.store = state, m.store.only(m.resource.Remember) })
-		sleep(ctx, wait)
 		// A list is costly, and of no use while it cannot be followed.
-		for doing == "watch" && state.Forbidden() && ctx.Err() == nil {
-			if state.Err = m.client.Get(ctx, m.watchRequest(at), func(io.Reader) error { return nil }); state.Forbidden() {
+		for doing == "watch" && isTurnedAway(err) && ctx.Err() == nil {
+			if err = m.client.Get(ctx, m.watchRequest(at), func(io.Reader) error { return nil }); isTurnedAway(err) {
 				setbacks++
-				sleep(ctx, backoff(setbacks, state.Err))
+				m.lose(ctx, State{Failed, fmt.Errorf("watch %s: %w", m.resource.Name, err)}, backoff(setbacks, err))
 			}
 		}
 	}
 }
 
+// lose gives up the store, and waits.
+func (m *Mirror[O, V]) lose(ctx context.Context, state State, wait time.Duration) {
+	m.expect(wait)
+	m.locked(func() { m.state, m.store = state, m.store.only(m.resource.Remember) })
+	sleep(ctx, wait)
+}
+
+// isTurnedAway reports whether the server refused in a way that a new list would not mend.
+func isTurnedAway(err error) bool {
+	status := StatusOf(err)
+	return status != 0 && status != http.StatusGone && status != http.StatusNotFound
+}
+
 func backoff(setbacks int, err error) time.Duration {
 	longest := 15 * time.Second
-	if status := StatusOf(err); status == http.StatusForbidden || status == http.StatusNotFound {
+	if status := StatusOf(err); status == http.StatusForbidden || status == http.StatusNotFound || errors.Is(err, errDeaf) {
 		longest = 30 * time.Second // these may be meant, and last for ever
 	}
 	wait := min(100*time.Millisecond<<min(setbacks, 10), longest)
@@ -75,101 +95,68 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// query takes names and values in turn, and leaves out those that are empty.
-func query(pairs ...string) url.Values {
-	q := url.Values{}
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			q.Set(pairs[i], pairs[i+1])
-		}
-	}
-	return q
-}
-
-// list fills a new store, and swaps it in once it is whole. It names no version, since with one the server may ignore the limit.
-func (m *Mirror[O, V]) list(ctx context.Context) (position, error) {
-	m.expect(m.client.timeout)
-	group, err := m.resource.Prepare(ctx)
-	if err != nil {
-		return position{}, err
-	}
-	at, fresh := position{path: group + "/" + m.resource.Name}, newStore[V]()
-	add := func(raw jsontext.Value) error {
-		c, err := m.present(raw)
-		if err != nil {
-			return err
-		}
-		return fresh.apply(c)
-	}
-	for next, throttled := "", 0; ; {
-		end, err := m.page(ctx, at.path, query("limit", strconv.Itoa(pageSize), "continue", next, "fieldSelector", m.resource.FieldSelector), add)
-		switch {
-		case StatusOf(err) == http.StatusTooManyRequests && throttled < tolerated:
-			wait := backoff(throttled, err)
-			m.expect(wait)
-			sleep(ctx, wait)
-			throttled++
-		case err != nil:
-			return at, err
-		case end.Continue == "":
-			at.version = end.Version
-			m.locked(func() { m.store, m.state = fresh, State{Phase: Current} })
-			return at, nil
-		case end.Continue == next:
-			return at, errors.New("the server gives the same page again")
-		default:
-			next, throttled = end.Continue, 0
-		}
-	}
-}
-
-func (m *Mirror[O, V]) page(ctx context.Context, path string, q url.Values, item func(jsontext.Value) error) (end pageEnd, err error) {
-	m.expect(m.client.timeout)
-	err = m.client.Get(ctx, Request{Path: path, Query: q}, func(body io.Reader) (err error) {
-		end, err = readPage(body, item)
-		return err
-	})
-	return end, err
-}
-
 // follow watches again and again, until only a new list can tell the truth.
 func (m *Mirror[O, V]) follow(ctx context.Context, at position) error {
-	// A watch from a version that the server has yet to reach is silent. So silence is checked, if the server may have restarted.
-	unproven := false
+	// A watch from a version that the server has yet to reach is silent. So silence is checked, once a watch has ended early.
+	var doubted time.Time
 	for breaks := 0; ctx.Err() == nil; {
 		began, before := time.Now(), at.version
 		accepted, err := m.watch(ctx, &at)
-		lasted, silent := time.Since(began), at.version == before
+		lasted, silent, throttled := time.Since(began), at.version == before, StatusOf(err) == http.StatusTooManyRequests
 		if breaks++; err == nil || lasted >= steady {
 			breaks = 0
 		}
-		unproven = unproven && silent
 		switch {
-		case err != nil && (!accepted || StatusOf(err) != 0 || breaks >= tolerated):
+		case !silent || err == nil && lasted >= time.Second:
+			m.unheard = 0
+		case err == nil || accepted && lasted >= watchSpan:
+			m.unheard++
+		}
+		if !silent {
+			doubted = time.Time{}
+		}
+		switch {
+		case err != nil && (breaks >= tolerated || !throttled && (!accepted || StatusOf(err) != 0)):
 			return err
+		case m.unheard >= tolerated && !m.isLevel(ctx, at):
+			return errDeaf
 		case err != nil:
+			m.expect(retryAfter(err) + time.Second)
 			m.locked(func() { m.state = State{Phase: Syncing} })
-			if err := m.checkVersion(ctx, at); err != nil {
+			if throttled {
+				sleep(ctx, backoff(breaks, err))
+			} else if err := m.checkVersion(ctx, at); err != nil {
 				return err
 			}
 			m.locked(func() { m.state, m.from = State{Phase: Current}, time.Now().Add(catchUp) })
-		case lasted < watchSpan-watchSpan/5: // the server's bookmark and its end come a little early
-			unproven = true
-			sleep(ctx, time.Second-lasted)
-		case unproven:
+		case !doubted.IsZero() && time.Since(doubted) >= fullSpan:
 			if err := m.checkVersion(ctx, at); err != nil {
 				return err
 			}
-			unproven = false
+			doubted = time.Time{}
+		case lasted < fullSpan:
+			doubted = cmp.Or(doubted, time.Now())
+			sleep(ctx, time.Second-lasted)
 		}
 	}
 	return ctx.Err()
 }
 
-// checkVersion asks for one object, to learn the server's version.
-func (m *Mirror[O, V]) checkVersion(ctx context.Context, at position) error {
+// serversVersion asks for one object, to learn it.
+func (m *Mirror[O, V]) serversVersion(ctx context.Context, at position) (string, error) {
 	end, err := m.page(ctx, at.path, query("limit", "1"), func(jsontext.Value) error { return nil })
-	theirs, theirErr := strconv.ParseUint(end.Version, 10, 64)
+	return end.Version, err
+}
+
+// isLevel reports whether nothing at all has changed on the server.
+func (m *Mirror[O, V]) isLevel(ctx context.Context, at position) bool {
+	version, err := m.serversVersion(ctx, at)
+	return err == nil && version == at.version
+}
+
+func (m *Mirror[O, V]) checkVersion(ctx context.Context, at position) error {
+	version, err := m.serversVersion(ctx, at)
+	theirs, theirErr := strconv.ParseUint(version, 10, 64)
 	ours, ourErr := strconv.ParseUint(at.version, 10, 64)
 	if err == nil && (theirErr != nil || ourErr != nil || theirs < ours) {
 		return errRestored

@@ -60,6 +60,9 @@ type Mirror[O Object, V any] struct {
 	state State
 	// The state holds from and until these times. It is overdue if a credential plugin hangs, or the process was paused.
 	from, until time.Time
+
+	// unheard counts the watches in a row that brought nothing, and ended at once or not at all. It is Run's own.
+	unheard int
 }
 
 // NewMirror returns a Mirror that is empty until it is run.

@@ -221,14 +221,77 @@ func TestAServerThatWasRestored(t *testing.T) {
 	}
 }
 
-func TestAWatchThatIsForbiddenCostsNoFurtherList(t *testing.T) {
-	following(t, func(t *testing.T, r *rig) {
-		r.Fault("watch nodes", kubetest.Refuse(http.StatusForbidden))
-		require.True(t, r.wantFailure(time.Hour, "watch nodes: 403 Forbidden").Forbidden())
-		require.Equal(t, 1, r.Requests("list nodes"))
-		r.Fault("watch nodes", nil)
-		r.want(31*time.Second, "a", "b")
+func TestARestoreBehindAProxyThatEndsWatchesEarly(t *testing.T) {
+	following(t, func(_ *testing.T, r *rig) {
+		r.Fault("watch nodes", func(w http.ResponseWriter, req *http.Request) {
+			req.URL.RawQuery = strings.Replace(req.URL.RawQuery, "timeoutSeconds=25", "timeoutSeconds=5", 1)
+			r.Answer(w, req)
+		})
+		r.want(time.Minute, "a", "b")
+		r.Restore()
+		r.Put(node("z"))
+		r.want(31*time.Second, "z")
 	})
+}
+
+func TestWatchesThatAreRefusedCostNoFurtherList(t *testing.T) {
+	for _, code := range []int{403, 405, 429, 503} {
+		following(t, func(t *testing.T, r *rig) {
+			r.Fault("watch nodes", kubetest.Refuse(code))
+			r.wantFailure(time.Hour, fmt.Sprint("watch nodes: ", code))
+			require.Equal(t, 1, r.Requests("list nodes"))
+			r.Fault("watch nodes", nil)
+			r.want(31*time.Second, "a", "b")
+		})
+	}
+}
+
+func TestAWatchThatIsThrottledOnceGoesOn(t *testing.T) {
+	following(t, func(t *testing.T, r *rig) {
+		r.Fault("watch nodes", func(w http.ResponseWriter, req *http.Request) {
+			r.Fault("watch nodes", nil)
+			w.Header().Set("Retry-After", "20")
+			kubetest.Refuse(http.StatusTooManyRequests)(w, req)
+		})
+		state, _ := r.after(19 * time.Second)
+		require.Equal(t, State{Phase: Syncing}, state)
+		r.Delete("nodes", "a")
+		r.want(2*time.Second, "b")
+		require.Equal(t, 1, r.Requests("list nodes"))
+	})
+}
+
+func TestWhereWatchesNeverDeliverItListsInstead(t *testing.T) {
+	for _, deaf := range []http.HandlerFunc{kubetest.Reply(""), func(w http.ResponseWriter, req *http.Request) {
+		w.(http.Flusher).Flush()
+		kubetest.Hang(w, req)
+	}} {
+		following(t, func(t *testing.T, r *rig) {
+			r.Fault("watch nodes", deaf)
+			var whole atomic.Int32
+			r.Fault("list nodes", func(w http.ResponseWriter, req *http.Request) {
+				if req.URL.Query().Get("limit") != "1" {
+					whole.Add(1)
+				}
+				r.Answer(w, req)
+			})
+			r.want(time.Hour+900*time.Millisecond, "a", "b")
+			require.EqualValues(t, 1, whole.Load(), "nothing has changed")
+			r.Delete("nodes", "a")
+			r.want(36*time.Second, "b")
+			for range 600 {
+				r.Put(node("b"))
+				time.Sleep(time.Second)
+			}
+			require.InDelta(t, 25, whole.Load(), 15)
+
+			r.Fault("watch nodes", nil)
+			r.want(2*time.Minute, "b")
+			lists := r.Requests("list nodes")
+			r.want(time.Hour, "b")
+			require.Equal(t, lists, r.Requests("list nodes"))
+		})
+	}
 }
 
 func TestCredentialsThatHang(t *testing.T) {
