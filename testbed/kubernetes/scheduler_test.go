@@ -83,9 +83,9 @@ func TestTheSchedulersBusyTime(t *testing.T) {
 	})
 
 	kill()
-	restarted := time.Now()
+	before, restarted := points.One(t, busyTime).Start, time.Now()
 	c.startScheduler()
-	after := sink.Await(t, "a new incarnation", func(p metricstest.Points) bool { return p.Has(busyTime) && p.One(t, busyTime).Time.After(restarted) })
+	after := sink.Await(t, "a new incarnation", func(p metricstest.Points) bool { return p.Has(busyTime) && !p.One(t, busyTime).Start.Equal(before) })
 	require.WithinRange(t, after.One(t, busyTime).Start, restarted.Add(-2*time.Second), after.One(t, busyTime).Time)
 	after.WantNone(t, "headroom.dispatcher.utilization")
 }
