@@ -97,6 +97,7 @@ bench-sdk: ## Compare the SDK's cost with its peers'
 	cd testbed && go test -run '^$$' -bench . ./sdk/
 
 bench-kubernetes: build ## Measure the kubernetes receiver at 5,000 nodes and 150,000 pods, on a stand-in API server
+	go test -C receiver/kubernetesreceiver -run '^$$' -bench . -benchtime 50x .
 	go test -C testbed -tags kubernetes -run '^$$' -bench . -benchtime 1x -timeout 30m ./kubernetes
 
 package: ## Write tarballs, .deb and .rpm packages to dist
