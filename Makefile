@@ -39,8 +39,8 @@ demo: build example ## Run the example scheduler beside the collector
 	examples/demo.sh
 
 test: build ## Run the tests that need only Go and gcc
-	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...,. receiver/kubernetesreceiver examples testbed)
-	go test -C cmd/otelcol-headroom -trimpath -count=1 $(TESTFLAGS) ./...
+	$(call each,go test -race -count=1 -timeout 20m $(TESTFLAGS) ./...,. examples testbed)
+	$(call each,go test -trimpath -count=1 $(TESTFLAGS) ./...,receiver/kubernetesreceiver cmd/otelcol-headroom)
 
 test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
 	$(call suite,guest)
@@ -61,7 +61,9 @@ test-yarn: build ## Test against real Hadoop (needs Java, Maven and a KDC)
 test-slurm: build ## Test against a real Slurm controller (as root; needs Slurm and MUNGE, or SLURM_ROOT)
 	$(call suite,slurm,$(if $(SLURM_ROOT),-exec $(CURDIR)/testbed/slurm/chroot.sh)) $(SLURMFLAGS)
 
+# `make test` leaves the race detector off for this module, whose second build would take a minute.
 test-kubernetes: build ## Test against a real etcd, API server and scheduler (needs micromamba)
+	go test -C receiver/kubernetesreceiver -race -count=1 $(TESTFLAGS) .
 	$(call suite,kubernetes) $(KUBEFLAGS)
 
 test-kueue: build ## Test against Kueue's real controller too (slow the first time)

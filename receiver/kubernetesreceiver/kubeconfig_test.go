@@ -50,6 +50,7 @@ func TestAPluginThatHangsHoldsUpNoScrape(t *testing.T) {
 }
 
 func TestOnlyOneResourceKeepsTryingAServerThatFails(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, plain)
 	r.Fault("*", kubetest.Refuse(http.StatusServiceUnavailable))
 	r.until(func(metricstest.Points) bool { return r.Requests("list nodes") >= 6 })
@@ -108,6 +109,7 @@ func TestAKubeconfigThatDoesNotWork(t *testing.T) {
 }
 
 func TestNothingIsReportedUntilTheFirstListIsWhole(t *testing.T) {
+	t.Parallel()
 	r, release := newRig(t, plain, pod("a/p", "n", "cpu: 1"), kubetest.Quota("a/q", "cpu: 2")), make(chan struct{})
 	r.Fault("list pods", func(w http.ResponseWriter, req *http.Request) {
 		<-release

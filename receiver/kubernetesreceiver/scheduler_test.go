@@ -76,6 +76,7 @@ func TestWhyTheSchedulersFiguresAreMissing(t *testing.T) {
 }
 
 func TestASchedulerThatHangsCostsOnlyItsOwnFigures(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, plain)
 	r.Fault("own-path", kubetest.Hang)
 	r.start("collection_interval: 1s\nscheduler: {endpoint: "+r.URL+"/own-path}").untilCPUs(capacity, 8)

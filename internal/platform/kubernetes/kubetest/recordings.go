@@ -1,8 +1,8 @@
 package kubetest
 
 import (
+	"embed"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -10,7 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Recording returns the path of something that a real program wrote, which the suite in testbed/kubernetes saves.
+//go:embed testdata
+var recordings embed.FS
+
+// Recording returns the path at which the suite in testbed/kubernetes saves what a real program wrote.
 func Recording(name string) string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "testdata", name)
@@ -18,7 +21,7 @@ func Recording(name string) string {
 
 // Recorded returns a recording's text.
 func Recorded(t testing.TB, name string) string {
-	data, err := os.ReadFile(Recording(name))
+	data, err := recordings.ReadFile("testdata/" + name)
 	require.NoError(t, err)
 	return string(data)
 }
