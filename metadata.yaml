@@ -138,6 +138,10 @@ attributes:
     description: The Xid's code.
     type: int
     requirement_level: required
+  headroom.job.account:
+    description: The account that the owner's jobs are charged to.
+    type: string
+    requirement_level: conditionally_required
   headroom.node.partition:
     description: The host's own partition. It differs from headroom.partition for a job that runs under another.
     type: string
@@ -151,6 +155,10 @@ attributes:
     type: string
     requirement_level: required
     enum: [some, full]
+  headroom.queue:
+    description: The queue that the owner's containers are charged to.
+    type: string
+    requirement_level: conditionally_required
   headroom.resource.type:
     description: cpu (logical CPUs), memory (bytes), gpu (devices), vcore, or a custom name (count). Pressure also has io.
     type: string
@@ -216,11 +224,23 @@ attributes:
     description: The card's maker, NVIDIA or AMD.
     type: string
     requirement_level: conditionally_required
+  k8s.namespace.name:
+    description: The namespace of the owner's pods.
+    type: string
+    requirement_level: conditionally_required
   network.io.direction:
     description: The direction, seen from the GPU.
     type: string
     requirement_level: required
     enum: [receive, transmit]
+  otel.metric.overflow:
+    description: True on the series that stands for all owners past owners.limit.
+    type: bool
+    requirement_level: conditionally_required
+  user.name:
+    description: The owner's user.
+    type: string
+    requirement_level: conditionally_required
 
 metrics:
   container.cpu.time:
@@ -466,6 +486,27 @@ metrics:
     stability: alpha
     gauge: {value_type: double}
     attributes: [headroom.node.partition, headroom.partition, headroom.resource.type]
+  headroom.owner.allocated.time:
+    enabled: true
+    description: An owner's grants, times the seconds for which they were held.
+    unit: "s"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [headroom.partition, headroom.resource.type, user.name, headroom.job.account, k8s.namespace.name, headroom.queue, otel.metric.overflow]
+  headroom.owner.unmeasured.time:
+    enabled: true
+    description: The part of an owner's allocated time for which use could not be measured, and which so is not known to be idle.
+    unit: "s"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [headroom.partition, headroom.resource.type, user.name, headroom.job.account, k8s.namespace.name, headroom.queue, otel.metric.overflow]
+  headroom.owner.used.time:
+    enabled: true
+    description: An owner's measured use, times seconds.
+    unit: "s"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [headroom.partition, headroom.resource.type, headroom.allocation.state, user.name, headroom.job.account, k8s.namespace.name, headroom.queue, otel.metric.overflow]
   headroom.source.status:
     enabled: true
     description: 1 for the present state of each source of readings.

@@ -29,6 +29,7 @@ const (
 const (
 	AllocationStateKey = attribute.Key("headroom.allocation.state")
 	NodePartitionKey   = attribute.Key("headroom.node.partition")
+	OverflowKey        = attribute.Key("otel.metric.overflow")
 	PressureKindKey    = attribute.Key("headroom.pressure.kind")
 	SourceNameKey      = attribute.Key("headroom.source.name")
 	SourceRemedyKey    = attribute.Key("headroom.source.remedy")
@@ -73,6 +74,19 @@ const (
 
 	NodeUtilizationName = "headroom.node.utilization"
 	NodeUtilizationUnit = "1"
+)
+
+// Owner metrics: counters on the node, by partition, resource type and owner, that outlive containers.
+// Each is an amount, in its resource type's unit, times seconds.
+const (
+	OwnerAllocatedTimeName = "headroom.owner.allocated.time"
+	OwnerAllocatedTimeUnit = "s"
+
+	OwnerUnmeasuredTimeName = "headroom.owner.unmeasured.time"
+	OwnerUnmeasuredTimeUnit = "s"
+
+	OwnerUsedTimeName = "headroom.owner.used.time"
+	OwnerUsedTimeUnit = "s"
 )
 
 // Container metrics. Each container is one resource.

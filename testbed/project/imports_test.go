@@ -40,6 +40,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"instrumentation", "^semconv$|^instrumentation/internal/", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"internal/common/httpserver", "^$", "^$"},
+		{"internal/common/shared", "^$", "^go.opentelemetry.io/collector/pdata/p(metric|log)"},
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
 		{"internal/platform/slurm/slurmtest", "^internal/testkit/metricstest$", "^$"},
@@ -69,7 +70,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
 		{"receiver/slurmreceiver", "^internal/|^semconv$|^receiver/slurmreceiver/", "^$"},
 		{"receiver/kubernetesreceiver", "^internal/|^semconv$|^receiver/kubernetesreceiver/", "^k8s.io/client-go/(informers|kubernetes|tools/cache)"},
-		{"exporter/statusexporter", "^internal/common/(measure|httpserver)$|^semconv$|^exporter/statusexporter/", "^$"},
+		{"exporter/statusexporter", "^internal/common/(measure|httpserver|shared|ending)$|^semconv$|^exporter/statusexporter/", "^$"},
 		{"exporter/prometheusliteexporter", "^internal/common/(httpserver|setting)$|^exporter/prometheusliteexporter/", "^$"},
 	}
 	var listing string

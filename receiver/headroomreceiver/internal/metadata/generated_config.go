@@ -1018,6 +1018,66 @@ func (ms *HeadroomNodeUtilizationMetricConfig) Validate() error {
 	return nil
 }
 
+// HeadroomOwnerAllocatedTimeMetricConfig provides config for the headroom.owner.allocated.time metric.
+type HeadroomOwnerAllocatedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomOwnerAllocatedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomOwnerUnmeasuredTimeMetricConfig provides config for the headroom.owner.unmeasured.time metric.
+type HeadroomOwnerUnmeasuredTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomOwnerUnmeasuredTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomOwnerUsedTimeMetricConfig provides config for the headroom.owner.used.time metric.
+type HeadroomOwnerUsedTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomOwnerUsedTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomSourceStatusMetricConfig provides config for the headroom.source.status metric.
 type HeadroomSourceStatusMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -1276,6 +1336,9 @@ type MetricsConfig struct {
 	HeadroomNodeSystemUsed                HeadroomNodeSystemUsedMetricConfig                `mapstructure:"headroom.node.system_used"`
 	HeadroomNodeUsed                      HeadroomNodeUsedMetricConfig                      `mapstructure:"headroom.node.used"`
 	HeadroomNodeUtilization               HeadroomNodeUtilizationMetricConfig               `mapstructure:"headroom.node.utilization"`
+	HeadroomOwnerAllocatedTime            HeadroomOwnerAllocatedTimeMetricConfig            `mapstructure:"headroom.owner.allocated.time"`
+	HeadroomOwnerUnmeasuredTime           HeadroomOwnerUnmeasuredTimeMetricConfig           `mapstructure:"headroom.owner.unmeasured.time"`
+	HeadroomOwnerUsedTime                 HeadroomOwnerUsedTimeMetricConfig                 `mapstructure:"headroom.owner.used.time"`
 	HeadroomSourceStatus                  HeadroomSourceStatusMetricConfig                  `mapstructure:"headroom.source.status"`
 	HwEnergy                              HwEnergyMetricConfig                              `mapstructure:"hw.energy"`
 	HwErrors                              HwErrorsMetricConfig                              `mapstructure:"hw.errors"`
@@ -1414,6 +1477,15 @@ func DefaultMetricsConfig() MetricsConfig {
 			Enabled:             true,
 			AggregationStrategy: AggregationStrategyAvg,
 			EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
+		},
+		HeadroomOwnerAllocatedTime: HeadroomOwnerAllocatedTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomOwnerUnmeasuredTime: HeadroomOwnerUnmeasuredTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomOwnerUsedTime: HeadroomOwnerUsedTimeMetricConfig{
+			Enabled: true,
 		},
 		HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 			Enabled: true,

@@ -150,6 +150,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategyAvg,
 						EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
 					},
+					HeadroomOwnerAllocatedTime: HeadroomOwnerAllocatedTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomOwnerUnmeasuredTime: HeadroomOwnerUnmeasuredTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomOwnerUsedTime: HeadroomOwnerUsedTimeMetricConfig{
+						Enabled: true,
+					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 						Enabled: true,
 					},
@@ -337,6 +346,15 @@ func TestMetricsBuilderConfig(t *testing.T) {
 						AggregationStrategy: AggregationStrategyAvg,
 						EnabledAttributes:   []HeadroomNodeUtilizationMetricAttributeKey{HeadroomNodeUtilizationMetricAttributeKeyHeadroomNodePartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomPartition, HeadroomNodeUtilizationMetricAttributeKeyHeadroomResourceType},
 					},
+					HeadroomOwnerAllocatedTime: HeadroomOwnerAllocatedTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomOwnerUnmeasuredTime: HeadroomOwnerUnmeasuredTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomOwnerUsedTime: HeadroomOwnerUsedTimeMetricConfig{
+						Enabled: false,
+					},
 					HeadroomSourceStatus: HeadroomSourceStatusMetricConfig{
 						Enabled: false,
 					},
@@ -400,7 +418,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerGpuMemoryUsageMetricConfig{}, HeadroomContainerGpuUtilizationMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomGpuClockFrequencyMetricConfig{}, HeadroomGpuInfoMetricConfig{}, HeadroomGpuMemoryBandwidthUtilizationMetricConfig{}, HeadroomGpuMemoryBusyMetricConfig{}, HeadroomGpuMemoryReservedMetricConfig{}, HeadroomGpuNvlinkIoMetricConfig{}, HeadroomGpuPcieReplaysMetricConfig{}, HeadroomGpuPowerLimitMetricConfig{}, HeadroomGpuRemappedRowsMetricConfig{}, HeadroomGpuSmOccupancyMetricConfig{}, HeadroomGpuSmUtilizationMetricConfig{}, HeadroomGpuTensorUtilizationMetricConfig{}, HeadroomGpuThrottledTimeMetricConfig{}, HeadroomGpuXidsMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomSourceStatusMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerGpuMemoryUsageMetricConfig{}, HeadroomContainerGpuUtilizationMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomGpuClockFrequencyMetricConfig{}, HeadroomGpuInfoMetricConfig{}, HeadroomGpuMemoryBandwidthUtilizationMetricConfig{}, HeadroomGpuMemoryBusyMetricConfig{}, HeadroomGpuMemoryReservedMetricConfig{}, HeadroomGpuNvlinkIoMetricConfig{}, HeadroomGpuPcieReplaysMetricConfig{}, HeadroomGpuPowerLimitMetricConfig{}, HeadroomGpuRemappedRowsMetricConfig{}, HeadroomGpuSmOccupancyMetricConfig{}, HeadroomGpuSmUtilizationMetricConfig{}, HeadroomGpuTensorUtilizationMetricConfig{}, HeadroomGpuThrottledTimeMetricConfig{}, HeadroomGpuXidsMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomOwnerAllocatedTimeMetricConfig{}, HeadroomOwnerUnmeasuredTimeMetricConfig{}, HeadroomOwnerUsedTimeMetricConfig{}, HeadroomSourceStatusMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}

@@ -475,6 +475,18 @@ var MetricsInfo = metricsInfo{
 		Name:       "headroom.node.utilization",
 		Attributes: []string{"headroom.node.partition", "headroom.partition", "headroom.resource.type"},
 	},
+	HeadroomOwnerAllocatedTime: metricInfo{
+		Name:       "headroom.owner.allocated.time",
+		Attributes: []string{"headroom.partition", "headroom.resource.type", "user.name", "headroom.job.account", "k8s.namespace.name", "headroom.queue", "otel.metric.overflow"},
+	},
+	HeadroomOwnerUnmeasuredTime: metricInfo{
+		Name:       "headroom.owner.unmeasured.time",
+		Attributes: []string{"headroom.partition", "headroom.resource.type", "user.name", "headroom.job.account", "k8s.namespace.name", "headroom.queue", "otel.metric.overflow"},
+	},
+	HeadroomOwnerUsedTime: metricInfo{
+		Name:       "headroom.owner.used.time",
+		Attributes: []string{"headroom.partition", "headroom.resource.type", "headroom.allocation.state", "user.name", "headroom.job.account", "k8s.namespace.name", "headroom.queue", "otel.metric.overflow"},
+	},
 	HeadroomSourceStatus: metricInfo{
 		Name:       "headroom.source.status",
 		Attributes: []string{"headroom.source.name", "headroom.source.state", "headroom.source.remedy"},
@@ -558,6 +570,9 @@ type metricsInfo struct {
 	HeadroomNodeSystemUsed                metricInfo
 	HeadroomNodeUsed                      metricInfo
 	HeadroomNodeUtilization               metricInfo
+	HeadroomOwnerAllocatedTime            metricInfo
+	HeadroomOwnerUnmeasuredTime           metricInfo
+	HeadroomOwnerUsedTime                 metricInfo
 	HeadroomSourceStatus                  metricInfo
 	HwEnergy                              metricInfo
 	HwErrors                              metricInfo
@@ -610,6 +625,18 @@ func WithHeadroomGpuPciAddressMetricAttribute(headroomGpuPciAddressAttributeValu
 	})
 }
 
+func WithHeadroomJobAccountMetricAttribute(headroomJobAccountAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("headroom.job.account", headroomJobAccountAttributeValue)
+	})
+}
+
+func WithHeadroomQueueMetricAttribute(headroomQueueAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("headroom.queue", headroomQueueAttributeValue)
+	})
+}
+
 func WithHwDriverVersionMetricAttribute(hwDriverVersionAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hw.driver_version", hwDriverVersionAttributeValue)
@@ -643,6 +670,24 @@ func WithHwSerialNumberMetricAttribute(hwSerialNumberAttributeValue string) Metr
 func WithHwVendorMetricAttribute(hwVendorAttributeValue string) MetricAttributeOption {
 	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
 		dp.Attributes().PutStr("hw.vendor", hwVendorAttributeValue)
+	})
+}
+
+func WithK8sNamespaceNameMetricAttribute(k8sNamespaceNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("k8s.namespace.name", k8sNamespaceNameAttributeValue)
+	})
+}
+
+func WithOtelMetricOverflowMetricAttribute(otelMetricOverflowAttributeValue bool) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutBool("otel.metric.overflow", otelMetricOverflowAttributeValue)
+	})
+}
+
+func WithUserNameMetricAttribute(userNameAttributeValue string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) {
+		dp.Attributes().PutStr("user.name", userNameAttributeValue)
 	})
 }
 
@@ -2961,6 +3006,181 @@ func newMetricHeadroomNodeUtilization(cfg HeadroomNodeUtilizationMetricConfig) m
 	return m
 }
 
+type metricHeadroomOwnerAllocatedTime struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   HeadroomOwnerAllocatedTimeMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills headroom.owner.allocated.time metric with initial data.
+func (m *metricHeadroomOwnerAllocatedTime) init() {
+	m.data.SetName("headroom.owner.allocated.time")
+	m.data.SetDescription("An owner's grants, times the seconds for which they were held.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomOwnerAllocatedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomOwnerAllocatedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomOwnerAllocatedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomOwnerAllocatedTime(cfg HeadroomOwnerAllocatedTimeMetricConfig) metricHeadroomOwnerAllocatedTime {
+	m := metricHeadroomOwnerAllocatedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomOwnerUnmeasuredTime struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HeadroomOwnerUnmeasuredTimeMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills headroom.owner.unmeasured.time metric with initial data.
+func (m *metricHeadroomOwnerUnmeasuredTime) init() {
+	m.data.SetName("headroom.owner.unmeasured.time")
+	m.data.SetDescription("The part of an owner's allocated time for which use could not be measured, and which so is not known to be idle.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomOwnerUnmeasuredTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomOwnerUnmeasuredTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomOwnerUnmeasuredTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomOwnerUnmeasuredTime(cfg HeadroomOwnerUnmeasuredTimeMetricConfig) metricHeadroomOwnerUnmeasuredTime {
+	m := metricHeadroomOwnerUnmeasuredTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomOwnerUsedTime struct {
+	data     pmetric.Metric                    // data buffer for generated metric.
+	config   HeadroomOwnerUsedTimeMetricConfig // metric config provided by user.
+	capacity int                               // max observed number of data points added to the metric.
+}
+
+// init fills headroom.owner.used.time metric with initial data.
+func (m *metricHeadroomOwnerUsedTime) init() {
+	m.data.SetName("headroom.owner.used.time")
+	m.data.SetDescription("An owner's measured use, times seconds.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomOwnerUsedTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue string, options ...MetricAttributeOption) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("headroom.partition", headroomPartitionAttributeValue)
+	dp.Attributes().PutStr("headroom.resource.type", headroomResourceTypeAttributeValue)
+	dp.Attributes().PutStr("headroom.allocation.state", headroomAllocationStateAttributeValue)
+	for _, op := range options {
+		op.apply(dp)
+	}
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomOwnerUsedTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomOwnerUsedTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomOwnerUsedTime(cfg HeadroomOwnerUsedTimeMetricConfig) metricHeadroomOwnerUsedTime {
+	m := metricHeadroomOwnerUsedTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHeadroomSourceStatus struct {
 	data     pmetric.Metric                   // data buffer for generated metric.
 	config   HeadroomSourceStatusMetricConfig // metric config provided by user.
@@ -3634,6 +3854,9 @@ type MetricsBuilder struct {
 	metricHeadroomNodeSystemUsed                metricHeadroomNodeSystemUsed
 	metricHeadroomNodeUsed                      metricHeadroomNodeUsed
 	metricHeadroomNodeUtilization               metricHeadroomNodeUtilization
+	metricHeadroomOwnerAllocatedTime            metricHeadroomOwnerAllocatedTime
+	metricHeadroomOwnerUnmeasuredTime           metricHeadroomOwnerUnmeasuredTime
+	metricHeadroomOwnerUsedTime                 metricHeadroomOwnerUsedTime
 	metricHeadroomSourceStatus                  metricHeadroomSourceStatus
 	metricHwEnergy                              metricHwEnergy
 	metricHwErrors                              metricHwErrors
@@ -3706,6 +3929,9 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		metricHeadroomNodeSystemUsed:                newMetricHeadroomNodeSystemUsed(mbc.Metrics.HeadroomNodeSystemUsed),
 		metricHeadroomNodeUsed:                      newMetricHeadroomNodeUsed(mbc.Metrics.HeadroomNodeUsed),
 		metricHeadroomNodeUtilization:               newMetricHeadroomNodeUtilization(mbc.Metrics.HeadroomNodeUtilization),
+		metricHeadroomOwnerAllocatedTime:            newMetricHeadroomOwnerAllocatedTime(mbc.Metrics.HeadroomOwnerAllocatedTime),
+		metricHeadroomOwnerUnmeasuredTime:           newMetricHeadroomOwnerUnmeasuredTime(mbc.Metrics.HeadroomOwnerUnmeasuredTime),
+		metricHeadroomOwnerUsedTime:                 newMetricHeadroomOwnerUsedTime(mbc.Metrics.HeadroomOwnerUsedTime),
 		metricHeadroomSourceStatus:                  newMetricHeadroomSourceStatus(mbc.Metrics.HeadroomSourceStatus),
 		metricHwEnergy:                              newMetricHwEnergy(mbc.Metrics.HwEnergy),
 		metricHwErrors:                              newMetricHwErrors(mbc.Metrics.HwErrors),
@@ -3951,6 +4177,9 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	mb.metricHeadroomNodeSystemUsed.emit(ils.Metrics())
 	mb.metricHeadroomNodeUsed.emit(ils.Metrics())
 	mb.metricHeadroomNodeUtilization.emit(ils.Metrics())
+	mb.metricHeadroomOwnerAllocatedTime.emit(ils.Metrics())
+	mb.metricHeadroomOwnerUnmeasuredTime.emit(ils.Metrics())
+	mb.metricHeadroomOwnerUsedTime.emit(ils.Metrics())
 	mb.metricHeadroomSourceStatus.emit(ils.Metrics())
 	mb.metricHwEnergy.emit(ils.Metrics())
 	mb.metricHwErrors.emit(ils.Metrics())
@@ -4171,6 +4400,21 @@ func (mb *MetricsBuilder) RecordHeadroomNodeUsedDataPoint(ts pcommon.Timestamp, 
 // RecordHeadroomNodeUtilizationDataPoint adds a data point to headroom.node.utilization metric.
 func (mb *MetricsBuilder) RecordHeadroomNodeUtilizationDataPoint(ts pcommon.Timestamp, val float64, headroomNodePartitionAttributeValue string, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string) {
 	mb.metricHeadroomNodeUtilization.recordDataPoint(mb.startTime, ts, val, headroomNodePartitionAttributeValue, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue)
+}
+
+// RecordHeadroomOwnerAllocatedTimeDataPoint adds a data point to headroom.owner.allocated.time metric.
+func (mb *MetricsBuilder) RecordHeadroomOwnerAllocatedTimeDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomOwnerAllocatedTime.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue, options...)
+}
+
+// RecordHeadroomOwnerUnmeasuredTimeDataPoint adds a data point to headroom.owner.unmeasured.time metric.
+func (mb *MetricsBuilder) RecordHeadroomOwnerUnmeasuredTimeDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, options ...MetricAttributeOption) {
+	mb.metricHeadroomOwnerUnmeasuredTime.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue, options...)
+}
+
+// RecordHeadroomOwnerUsedTimeDataPoint adds a data point to headroom.owner.used.time metric.
+func (mb *MetricsBuilder) RecordHeadroomOwnerUsedTimeDataPoint(ts pcommon.Timestamp, val float64, headroomPartitionAttributeValue string, headroomResourceTypeAttributeValue string, headroomAllocationStateAttributeValue AttributeHeadroomAllocationState, options ...MetricAttributeOption) {
+	mb.metricHeadroomOwnerUsedTime.recordDataPoint(mb.startTime, ts, val, headroomPartitionAttributeValue, headroomResourceTypeAttributeValue, headroomAllocationStateAttributeValue.String(), options...)
 }
 
 // RecordHeadroomSourceStatusDataPoint adds a data point to headroom.source.status metric.

@@ -81,6 +81,12 @@ all_set:
     headroom.node.utilization:
       enabled: true
       attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
+    headroom.owner.allocated.time:
+      enabled: true
+    headroom.owner.unmeasured.time:
+      enabled: true
+    headroom.owner.used.time:
+      enabled: true
     headroom.source.status:
       enabled: true
     hw.energy:
@@ -228,6 +234,12 @@ reaggregate_set:
     headroom.node.utilization:
       enabled: true
       attributes: ["headroom.partition","headroom.resource.type"]
+    headroom.owner.allocated.time:
+      enabled: true
+    headroom.owner.unmeasured.time:
+      enabled: true
+    headroom.owner.used.time:
+      enabled: true
     headroom.source.status:
       enabled: true
     hw.energy:
@@ -375,6 +387,12 @@ none_set:
     headroom.node.utilization:
       enabled: false
       attributes: ["headroom.node.partition","headroom.partition","headroom.resource.type"]
+    headroom.owner.allocated.time:
+      enabled: false
+    headroom.owner.unmeasured.time:
+      enabled: false
+    headroom.owner.used.time:
+      enabled: false
     headroom.source.status:
       enabled: false
     hw.energy:
