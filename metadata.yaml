@@ -5,7 +5,7 @@ description: Reports a host's containers and GPUs, by resource type and partitio
 status:
   class: receiver
   stability:
-    alpha: [metrics]
+    alpha: [metrics, logs]
 
 resource_attributes:
   container.id:

@@ -63,16 +63,15 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 			return nil, err
 		}
 	}
-	to, err := destinationFrom(os.Getenv)
-	switch {
-	case err != nil:
+	destinations, err := destinationsFrom(os.Getenv)
+	if err != nil {
 		return nil, err
-	case to == nil:
-	case to.isSelf(os.Getenv):
-		b.log.Warn("Not exporting over OTLP: the endpoint is this collector's own receiver",
-			zap.String("endpoint", to.url.Host), zap.String("remedy", "change HEADROOM_OTLP_GRPC_PORT and HEADROOM_OTLP_HTTP_PORT, or the endpoint"))
-	default:
-		if err := conf.Merge(to.addedTo(conf)); err != nil {
+	}
+	for _, to := range destinations {
+		if to.isSelf(os.Getenv) {
+			b.log.Warn("Not exporting over OTLP: the endpoint is this collector's own receiver",
+				zap.String("endpoint", to.url.Host), zap.String("remedy", "change HEADROOM_OTLP_GRPC_PORT and HEADROOM_OTLP_HTTP_PORT, or the endpoint"))
+		} else if err := conf.Merge(to.addedTo(conf)); err != nil {
 			return nil, err
 		}
 	}
@@ -96,6 +95,6 @@ func insteadOfTheHost(conf *confmap.Conf, name string) (*confmap.Conf, error) {
 	}
 	conf.Delete("receivers::headroom")
 	return conf, conf.Merge(confmap.NewFromStringMap(map[string]any{
-		"receivers::" + name: map[string]any{}, "service::pipelines::metrics::receivers": []any{name, "otlp"},
+		"receivers::" + name: map[string]any{}, metricsPipeline + "::receivers": []any{name, "otlp"},
 	}))
 }

@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"go.opentelemetry.io/collector/confmap"
-	"go.opentelemetry.io/collector/confmap/provider/envprovider"
-	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 )
@@ -26,8 +24,8 @@ func resolve(t *testing.T, addition string) *confmap.Conf {
 func resolveWith(t *testing.T, log *zap.Logger, uris ...string) (*confmap.Conf, error) {
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
 		URIs:               uris,
-		ProviderFactories:  []confmap.ProviderFactory{envprovider.NewFactory(), yamlprovider.NewFactory(), confmap.NewProviderFactory(newBuiltin)},
-		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newExpiry)},
+		ProviderFactories:  providers(),
+		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower)},
 		ConverterSettings:  confmap.ConverterSettings{Logger: log},
 	})
 	if err != nil {

@@ -32,6 +32,8 @@ service:
       receivers: [headroom, otlp]
       processors: [memory_limiter]
       exporters: [prometheus_lite, status]
+    # Endings. Left empty, this follows the metrics pipeline, with the components that take logs.
+    logs:
   telemetry:
     logs:
       disable_caller: true

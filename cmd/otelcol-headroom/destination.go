@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/pipeline"
 )
 
 const (
@@ -21,8 +22,9 @@ const (
 	httpPort = "4318"
 )
 
-// destination is where the standard OTEL_EXPORTER_OTLP_* variables ask metrics to be sent.
+// destination is where the standard OTEL_EXPORTER_OTLP_* variables ask one signal to be sent.
 type destination struct {
+	signal   pipeline.Signal
 	url      *url.URL
 	protocol string
 	headers  map[string]string
@@ -31,9 +33,10 @@ type destination struct {
 }
 
 // destinationFrom returns nil if no endpoint is set.
-func destinationFrom(getenv func(string) string) (*destination, error) {
+func destinationFrom(getenv func(string) string, signal pipeline.Signal) (*destination, error) {
+	own := ownPrefix(signal)
 	setting := func(name string) (key, value string) {
-		if key = "OTEL_EXPORTER_OTLP_METRICS_" + name; getenv(key) == "" {
+		if key = own + name; getenv(key) == "" {
 			key = "OTEL_EXPORTER_OTLP_" + name
 		}
 		return key, strings.TrimSpace(getenv(key))
@@ -53,7 +56,7 @@ func destinationFrom(getenv func(string) string) (*destination, error) {
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s must be an http or https URL, such as http://gateway:%s", endpointKey, httpPort)
 	}
-	d := &destination{url: u}
+	d := &destination{signal: signal, url: u}
 
 	protocolKey, protocol := setting("PROTOCOL")
 	switch d.protocol = protocol; protocol {
@@ -65,8 +68,8 @@ func destinationFrom(getenv func(string) string) (*destination, error) {
 	default:
 		return nil, fmt.Errorf("%s must be %s, %s or %s, not %q", protocolKey, protocolGRPC, protocolProto, protocolJSON, protocol)
 	}
-	if d.protocol != protocolGRPC && !strings.Contains(endpointKey, "METRICS") {
-		d.url = u.JoinPath("v1/metrics")
+	if d.protocol != protocolGRPC && !strings.HasPrefix(endpointKey, own) {
+		d.url = u.JoinPath("v1", signal.String())
 	}
 
 	headersKey, headers := setting("HEADERS")
@@ -77,6 +80,31 @@ func destinationFrom(getenv func(string) string) (*destination, error) {
 	_, d.certFile = setting("CLIENT_CERTIFICATE")
 	_, d.keyFile = setting("CLIENT_KEY")
 	return d, nil
+}
+
+func ownPrefix(signal pipeline.Signal) string {
+	return "OTEL_EXPORTER_OTLP_" + strings.ToUpper(signal.String()) + "_"
+}
+
+// destinationsFrom returns the metrics' destination, and the logs' if they do not go with the metrics.
+func destinationsFrom(getenv func(string) string) (all []*destination, err error) {
+	signals := []pipeline.Signal{pipeline.SignalMetrics}
+	apart := getenv(ownPrefix(pipeline.SignalMetrics)+"ENDPOINT") != ""
+	for _, name := range []string{"ENDPOINT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"} {
+		apart = apart || getenv(ownPrefix(pipeline.SignalLogs)+name) != ""
+	}
+	if apart && !logsAreOff(getenv) {
+		signals = append(signals, pipeline.SignalLogs)
+	}
+	for _, signal := range signals {
+		d, err := destinationFrom(getenv, signal)
+		if err != nil {
+			return nil, err
+		} else if d != nil {
+			all = append(all, d)
+		}
+	}
+	return all, nil
 }
 
 // parseHeaders reads "a=1,b=x%20y". Its errors leave the text out, since it may hold a secret.
@@ -150,9 +178,15 @@ func (d *destination) addedTo(conf *confmap.Conf) *confmap.Conf {
 		exporter["encoding"] = "json"
 		fallthrough
 	default:
-		exporter["metrics_endpoint"] = literal(d.url.String())
+		exporter[d.signal.String()+"_endpoint"] = literal(d.url.String())
+		if strings.HasSuffix(d.url.Path, "v1/metrics") && d.signal == pipeline.SignalMetrics {
+			exporter["logs_endpoint"] = literal(d.url.JoinPath("../logs").String())
+		}
 	}
-	const pipelineExporters = "service::pipelines::metrics::exporters"
+	if d.signal == pipeline.SignalLogs {
+		return confmap.NewFromStringMap(map[string]any{"exporters::" + name + "/" + ownLogsExporter: exporter})
+	}
+	const pipelineExporters = metricsPipeline + "::exporters"
 	exporters, _ := conf.Get(pipelineExporters).([]any)
 	return confmap.NewFromStringMap(map[string]any{"exporters::" + name: exporter, pipelineExporters: append(exporters, name)})
 }

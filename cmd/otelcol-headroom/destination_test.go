@@ -3,6 +3,8 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"go.opentelemetry.io/collector/pipeline"
 )
 
 // environment reads "A=1 B=2", with OTEL_EXPORTER_OTLP_ left off the names.
@@ -26,7 +28,7 @@ func TestDestination(t *testing.T) {
 		"ENDPOINT=http://gw:4317 PROTOCOL=http/json":           "http/json http://gw:4317/v1/metrics",
 		"ENDPOINT=http://gw METRICS_ENDPOINT=https://other/in": "http/protobuf https://other/in",
 	} {
-		if d, err := destinationFrom(environment(vars)); err != nil || d.protocol+" "+d.url.String() != want {
+		if d, err := destinationFrom(environment(vars), pipeline.SignalMetrics); err != nil || d.protocol+" "+d.url.String() != want {
 			t.Errorf("%s: got %+v, %v, want %s", vars, d, err, want)
 		}
 	}
@@ -39,7 +41,7 @@ func TestWrongVariablesAreNamed(t *testing.T) {
 		"ENDPOINT=http://gw PROTOCOL=udp":        "OTEL_EXPORTER_OTLP_PROTOCOL",
 		"ENDPOINT=http://gw HEADERS=a=1,secret%": "OTEL_EXPORTER_OTLP_HEADERS: entry 2",
 	} {
-		if _, err := destinationFrom(environment(vars)); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "secret") {
+		if _, err := destinationFrom(environment(vars), pipeline.SignalMetrics); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", vars, err)
 		}
 	}
@@ -50,7 +52,7 @@ func TestOnlyOurOwnPortsOnThisHostAreOurselves(t *testing.T) {
 		"http://localhost:4317": true, "http://[::1]:4318": true, "http://127.0.0.1:4318": true, "http://localhost:9090": false, "http://gw:4317": false,
 	} {
 		env := environment("ENDPOINT=" + endpoint)
-		if d, err := destinationFrom(env); err != nil || d.isSelf(env) != want {
+		if d, err := destinationFrom(env, pipeline.SignalMetrics); err != nil || d.isSelf(env) != want {
 			t.Errorf("%s: want %v, got error %v", endpoint, want, err)
 		}
 	}

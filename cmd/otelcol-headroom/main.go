@@ -12,22 +12,29 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.uber.org/zap"
 )
 
 // version is set by the linker.
 var version = "devel"
 
+func providers() []confmap.ProviderFactory {
+	return []confmap.ProviderFactory{envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(), confmap.NewProviderFactory(newBuiltin)}
+}
+
 func main() {
 	cmd := otelcol.NewCommand(otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "otelcol-headroom", Description: "Headroom's OpenTelemetry collector", Version: version},
-		Factories: components,
+		Factories: factories,
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
-			ProviderFactories: []confmap.ProviderFactory{
-				envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(), confmap.NewProviderFactory(newBuiltin),
+			ProviderFactories: providers(),
+			ConverterFactories: []confmap.ConverterFactory{
+				confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower), confmap.NewConverterFactory(newSignpost),
 			},
-			ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newSignpost)},
 		}},
+		LoggingOptions: []zap.Option{sayNoLogsOnce()},
 	})
+	cmd.AddCommand(newTopCommand())
 	// The default goes in the flag, because a lone --set would replace ResolverSettings.URIs.
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if config := cmd.Flags().Lookup("config"); config != nil && !config.Changed {

@@ -32,7 +32,7 @@ type cgroupSource struct {
 	followers        []*follower
 	byFound          map[*discover.Found]*follower
 	containers, room int // how many of them are containers, and how many more may be reported
-	serials          uint64
+	serials, rounds  uint64
 	unmatched        unmatchedWatch
 	gaps             accountingGaps
 	groups           []*group // a buffer
@@ -51,6 +51,11 @@ type cgroupReading struct {
 	room int
 	// ownCPUTime is the whole host's, if it is a container and that was asked for.
 	ownCPUTime measure.Opt[measure.Seconds]
+	// round is that of the groups.
+	round uint64
+	// strayKills is there if endings are wanted. keepsKills says that a group counts those of children that have gone.
+	strayKills map[*cgroup.Group]cgroup.Stray
+	keepsKills bool
 	status     health.Status
 }
 
@@ -91,12 +96,17 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 	if host.isContainer {
 		r.ownCPUTime = s.reader.OwnCPUTime()
 	}
+	s.rounds++
+	if r.round = s.rounds; s.cfg.Endings {
+		r.strayKills, r.keepsKills = s.reader.StrayOOMKills(), s.reader.KeepsOOMKills()
+	}
 	s.gaps.findSplit(s.tree, s.followers)
 	for _, f := range s.followers {
 		err := s.readOne(f, host.Host)
-		if errors.Is(err, cgroup.ErrVanished) {
+		if f.vanished = errors.Is(err, cgroup.ErrVanished); f.vanished {
 			continue
 		}
+		f.round = r.round
 		problems.add(err)
 		r.complete = r.complete && !outOfDescriptors(err)
 		if f.included && !f.reported && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
@@ -104,7 +114,7 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 		}
 		r.groups = append(r.groups, &f.group)
 	}
-	if s.log.Began("over the limit", overLimit > s.room) {
+	if s.log.Began("over the limit", overLimit > s.room && s.cfg.Limit > 0) {
 		s.log.Warn("More containers than containers.limit: the rest are not reported, but count in the node's sums",
 			zap.Int("limit", s.cfg.Limit), zap.Int("not_reported", overLimit), zap.String("remedy", "raise containers.limit, or set containers.exclude"))
 	}
@@ -137,6 +147,9 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 	} else if mayReport {
 		want = s.cfg.Want
 	}
+	if s.cfg.Endings && f.included && !f.IsHolder {
+		want.OOMKills, want.Limits, want.MemoryPeak = true, true, true
+	}
 	lastRead := f.stats.At
 	err := s.reader.Read(f.Scope, want, &f.stats)
 	if errors.Is(err, cgroup.ErrVanished) {
@@ -151,6 +164,9 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 	s.gaps.dropOverlap(s.tree, &f.group)
 	if f.broken = err != nil; !f.broken && !lastRead.IsZero() && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
 		explainGap(&f.group, s.log) // not at first, when the runtime may still be making its directories
+	}
+	if f.made.IsZero() {
+		f.date(s.tree.MadeBy(f.Scope.Group), host)
 	}
 	f.advance(lastRead)
 	if f.settingsDue() {

@@ -31,14 +31,37 @@ type Config struct {
 	// NameTimeout is the longest that a new workload is withheld for its names.
 	NameTimeout time.Duration
 
-	// Include, unless empty, selects the workloads to report by their whole path. Exclude then removes some, and Limit bounds the rest.
+	// Include, unless empty, selects the workloads to report by their whole path. Exclude then removes some, and Limit, which may be 0, bounds the rest.
 	Include, Exclude []*regexp.Regexp
 	Limit            int
 	// Want is what to read of a workload that is reported.
 	Want cgroup.Want
 
+	// Endings asks for those of the workloads that the filters let through, past the Limit too.
+	Endings  bool
+	Owners   account.OwnerRules
+	OwnersBy OwnerNames
+
 	// GPU's Root and Log are filled in.
 	GPU gpu.Options
+}
+
+// OwnerNames says which of a workload's names tell owners apart.
+type OwnerNames struct{ User, Account, Namespace, Queue bool }
+
+// OwnerOf returns whom a workload is charged to.
+func (c *Config) OwnerOf(l *Label) account.Owner {
+	only := func(wanted bool, name string) string {
+		if wanted {
+			return name
+		}
+		return ""
+	}
+	by := c.OwnersBy
+	return account.Owner{
+		Partition: l.Partition,
+		User:      only(by.User, l.User), Account: only(by.Account, l.Account), Namespace: only(by.Namespace, l.Namespace), Queue: only(by.Queue, l.Queue),
+	}
 }
 
 // includes tells whether the filters let through the workload at a cgroup path.

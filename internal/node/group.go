@@ -18,12 +18,25 @@ type group struct {
 	included bool // by the filters
 	reported bool // included, and holding one of the places within the limit
 	started  time.Time
+	// made is when the cgroup was made, as near as can be told. isNew says that this was after the first sample.
+	made  time.Time
+	isNew bool
+	// round is the last in which it was read, and vanished says that it was gone by a later read.
+	round    uint64
+	vanished bool
 	stats    cgroup.Stats
 	cpus     measure.Opt[measure.CPUs]
 	// cpuSpent is the CPU time since the last reading that had any, or else all of it.
 	cpuSpent measure.Opt[measure.Seconds]
-	broken   bool // a file hides some of its use
-	settings platform.Cgroup
+	// cpuWatched is the same, without what was spent before the first sample.
+	cpuWatched measure.Opt[measure.Seconds]
+	broken     bool // a file hides some of its use
+	settings   platform.Cgroup
+}
+
+// isGone reports whether the incarnation with a serial has been removed or replaced.
+func (g *group) isGone(serial uint64) bool {
+	return g.serial != serial || g.vanished || g.Scope.Group.Gone()
 }
 
 // follower turns one cgroup's readings into a group.
@@ -32,7 +45,7 @@ type follower struct {
 	incarnation uint32
 
 	cpu      account.Meter
-	cpuTime  measure.Seconds // the last that was known
+	cpuTime  measure.Opt[measure.Seconds] // the last that was known
 	counters risingCounters
 
 	reads          int
@@ -40,16 +53,38 @@ type follower struct {
 	settingsCue    settingsCue // in the last sample
 }
 
+// date works out when the cgroup was made, from its first reading and the time on its inodes.
+func (f *follower) date(stamp time.Time, host Host) {
+	const slack = time.Second // inodes are stamped by a coarse clock
+	notBefore, now := f.Scope.Group.NotBefore, f.stats.At
+	// A stamp may be from another clock, or from when the inodes were last loaded.
+	credible := stamp.After(host.Started.Add(-slack)) && !stamp.After(now)
+	// One that is older than the tree thinks has only moved between hierarchies.
+	f.isNew = !notBefore.IsZero() && (!credible || stamp.After(notBefore.Add(-slack)))
+	switch hadTime := f.stats.CPUTime.Or(0) <= seconds(now.Sub(stamp))*measure.Seconds(host.CPUs.Or(1)); {
+	case f.isNew && (!credible || !hadTime):
+		f.made = notBefore
+	case credible:
+		f.made = stamp
+	default:
+		f.made = now
+	}
+}
+
 // advance accounts for a new reading in f.stats. before is the time of the one it replaced.
 func (f *follower) advance(before time.Time) {
-	f.cpuSpent = measure.Opt[measure.Seconds]{}
+	f.cpuSpent, f.cpuWatched = measure.Opt[measure.Seconds]{}, measure.Opt[measure.Seconds]{}
 	if total, ok := f.stats.CPUTime.Get(); ok {
 		// v1 allows a reset in place, which needs a new start time as a restart does.
-		if total < f.cpuTime {
-			f.started, f.cpuTime = before, 0
+		if total < f.cpuTime.Or(0) {
+			f.started, f.cpuTime = before, measure.Some[measure.Seconds](0)
 			f.counters.restart()
 		}
-		f.cpuSpent, f.cpuTime = measure.Some(total-f.cpuTime), total
+		f.cpuSpent = measure.Some(total - f.cpuTime.Or(0))
+		if f.cpuWatched = f.cpuSpent; !f.cpuTime.Known() && !f.isNew {
+			f.cpuWatched = measure.Some[measure.Seconds](0)
+		}
+		f.cpuTime = f.stats.CPUTime
 	}
 	f.counters.keep(&f.stats)
 	f.started = notAfter(f.started, f.stats.At)

@@ -2,6 +2,7 @@ package node
 
 import (
 	"slices"
+	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
@@ -22,6 +23,8 @@ type holder struct {
 	settings platform.Cgroup
 	// occupancy is that of the liveliest of its cgroups and its containers'.
 	occupancy cgroup.Occupancy
+	// since is when it was last sampled, or began. It is zero if the holder has no remainder.
+	since time.Time
 }
 
 // member is a container that counts.

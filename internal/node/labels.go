@@ -3,8 +3,6 @@ package node
 import (
 	"cmp"
 	"maps"
-	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -47,7 +45,7 @@ func (n *naming) label(partition string) *Label {
 	return l
 }
 
-// labeller gives each workload its Label, and so knows which have ended.
+// labeller gives each workload its Label.
 type labeller struct {
 	known  map[workloadKey]*labelled
 	sample uint64
@@ -57,14 +55,12 @@ type labeller struct {
 type labelled struct {
 	label            *Label
 	names, hostNames *platform.Names // those that label was built from
-	last             *Workload       // nil if it has nothing to end
 	sample           uint64
 }
 
 func newLabeller() labeller { return labeller{known: map[workloadKey]*labelled{}} }
 
-// of returns the label of w. If ends is set and the next sample lacks w, it has ended.
-func (l *labeller) of(w *Workload, n *naming, partition string, ends bool) *Label {
+func (l *labeller) of(n *naming, partition string) *Label {
 	k := l.known[n.key]
 	if k == nil {
 		k = &labelled{}
@@ -73,26 +69,17 @@ func (l *labeller) of(w *Workload, n *naming, partition string, ends bool) *Labe
 	if k.names != n.names || k.hostNames != n.hostNames || k.label.Partition != partition || k.label.Path != n.id.Path {
 		k.label, k.names, k.hostNames = n.label(partition), n.names, n.hostNames
 	}
-	if k.last, k.sample = nil, l.sample; ends {
-		k.last = w
-	}
+	k.sample = l.sample
 	l.given++
 	return k.label
 }
 
-// sweep ends a sample, and returns the last readings of the workloads that were not in it.
-func (l *labeller) sweep() (ended []Workload) {
+// sweep ends a sample, and forgets the workloads that were not in it.
+func (l *labeller) sweep() {
 	if len(l.known) > l.given {
-		maps.DeleteFunc(l.known, func(_ workloadKey, k *labelled) bool {
-			if k.sample != l.sample && k.last != nil {
-				ended = append(ended, *k.last)
-			}
-			return k.sample != l.sample
-		})
-		slices.SortFunc(ended, func(a, b Workload) int { return strings.Compare(a.Path, b.Path) })
+		maps.DeleteFunc(l.known, func(_ workloadKey, k *labelled) bool { return k.sample != l.sample })
 	}
 	l.sample, l.given = l.sample+1, 0
-	return ended
 }
 
 // explainNameless logs a runtime's remedy once, unless a name for another of its containers shows that none is needed.

@@ -11,9 +11,12 @@ import (
 
 // listing is the workloads of one sample, with their sums.
 type listing struct {
-	workloads, ended []Workload
-	holders          []Holder
-	ledger           *account.Ledger
+	workloads []Workload
+	// sightings has one for each workload, and betweenSteps the serials of the leftovers that may be jobs between steps. Both are valid until the next sample.
+	sightings    []sighting
+	betweenSteps map[uint64]bool
+	holders      []Holder
+	ledger       *account.Ledger
 	// cpuLost and memoryLost say that a broken or missing file hides some workload's use.
 	cpuLost, memoryLost bool
 	// hugePages is the part of the workloads' memory that is from the host's pool of them.
@@ -22,7 +25,9 @@ type listing struct {
 
 // complete turns the drafts into workloads, given their shares.
 func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
-	l := &listing{workloads: make([]Workload, 0, len(shares)), ledger: account.NewLedger(e.host.Partition)}
+	l := &listing{workloads: make([]Workload, 0, len(shares)), betweenSteps: r.betweenSteps, ledger: account.NewLedger(e.host.Partition)}
+	clear(r.sightings)
+	r.sightings = r.sightings[:0]
 	// On a host with no GPU, a grant of none is not worth a point for each container.
 	anyGPU := e.gpus.Capacity.Or(1) > 0 || slices.ContainsFunc(shares, func(s grant.Share) bool { return s.Amounts[account.GPU].Or(0) > 0 })
 	room, totals := e.cgroups.room, make([]account.Amounts, len(r.holders))
@@ -42,6 +47,9 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 		}
 		entry.UsedElsewhere = !measured && holder != grant.NoHolder
 		l.ledger.Add(entry)
+		if w.Withheld, w.covered = d.withheld, shares[i].Covered; entry.UsedElsewhere {
+			w.unused = e.seesAllUseOf(&w.Granted)
+		}
 		if holder != grant.NoHolder {
 			totals[holder].Add(&w.Granted)
 		}
@@ -58,16 +66,41 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			w.Reported = true
 			room--
 		}
-		// A grant that only waited for its cgroup has not ended when that comes.
-		w.Label = r.labels.of(w, &d.naming, entry.Partition, measured || d.rest == nil && d.group != nil)
+		w.Label = r.labels.of(&d.naming, entry.Partition)
+		r.sightings = append(r.sightings, r.sight(i, measured))
 	}
 	for i := range r.holders {
 		if h := &r.holders[i]; h.alive() {
 			l.holders = append(l.holders, Holder{h.Identity, totals[i]})
 		}
 	}
-	l.ended = r.labels.sweep()
+	r.labels.sweep()
+	l.sightings = r.sightings
 	return l
+}
+
+// seesAllUseOf marks the granted resources whose use would have been seen, had there been any.
+func (e *evidence) seesAllUseOf(granted *account.Amounts) (seen account.Flags) {
+	for r, grant := range granted {
+		seen[r] = grant.Known() && e.cgroups.complete
+	}
+	seen[account.GPU] = seen[account.GPU] && e.gpus.usage.Busy.Known()
+	return seen
+}
+
+func (r *roster) sight(i int, measured bool) sighting {
+	d, holder := &r.drafts[i], r.claims[i].Holder
+	s := sighting{key: d.key, measured: measured}
+	if holder != grant.NoHolder {
+		s.heldSince = r.holders[holder].since
+	}
+	if d.group != nil {
+		s.group, s.made, s.included, s.cpuSpent = d.group, d.group.made, d.group.included, d.group.cpuWatched
+	}
+	if d.rest != nil {
+		s.group, s.cpuSpent = nil, d.rest.cpuWatched
+	}
+	return s
 }
 
 func (l *listing) measureContainer(w *Workload, d *draft, e *evidence) (measured bool) {

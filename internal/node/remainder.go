@@ -27,6 +27,9 @@ type remainder struct {
 	spent, cpuTime measure.Seconds
 	cpu            account.Meter
 	noticed        bool
+	// cpuWatched is the part of cpuTime that this sample shows for the first time, without what was spent before the first sample.
+	cpuWatched measure.Opt[measure.Seconds]
+	counted    measure.Opt[measure.Seconds]
 }
 
 // remainderUse is one reading of a remainder.
@@ -72,6 +75,12 @@ func (r *remainder) advance(h *holder, hostCPUs int, usesGPUs bool) (use remaind
 	use.cpus = r.cpu.Advance(use.stats.CPUTime, use.stats.At)
 	ownMemory := max(noticeableMemory, noticeableMemoryPerCPU*measure.Bytes(hostCPUs*len(h.members)))
 	r.noticed = r.noticed || usesGPUs || use.stats.WorkingSet.Or(0) >= ownMemory || use.cpus.Or(0) >= noticeableCPUs+noticeableCPUShare*containersCPUs
+	if !r.counted.Known() && !h.groups[0].isNew {
+		r.counted = use.stats.CPUTime
+	}
+	if r.cpuWatched = (measure.Opt[measure.Seconds]{}); r.noticed && !spent.unknown {
+		r.cpuWatched, r.counted = measure.Some(r.cpuTime-r.counted.Or(0)), use.stats.CPUTime
+	}
 	return use, r.noticed
 }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -26,18 +27,21 @@ type roster struct {
 	divider    grant.Divider
 	remainders map[string]*remainder // by the holder's id
 	samples    uint64
+	sampled    time.Time // last
 	// contested says that in the last sample, grants that should fit the host did not.
 	contested bool
 
 	// These are buffers.
-	asked   []lookup.Container
-	holders []holder
-	drafts  []draft
-	claims  []grant.Member // one for each draft
+	asked        []lookup.Container
+	holders      []holder
+	drafts       []draft
+	claims       []grant.Member // one for each draft
+	sightings    []sighting
+	betweenSteps map[uint64]bool
 }
 
 func newRoster(cfg *Config, platforms *all.Platforms, resolver *lookup.Resolver, log *notices) *roster {
-	return &roster{cfg: cfg, platforms: platforms, resolver: resolver, log: log, labels: newLabeller(), remainders: map[string]*remainder{}}
+	return &roster{cfg: cfg, platforms: platforms, resolver: resolver, log: log, labels: newLabeller(), remainders: map[string]*remainder{}, betweenSteps: map[uint64]bool{}}
 }
 
 // evidence is what the earlier stages of a sample read.
@@ -65,6 +69,7 @@ func (r *roster) list(ctx context.Context, e *evidence) *listing {
 	described := r.describe(ctx, e.cgroups)
 	clear(r.drafts)
 	clear(r.claims)
+	clear(r.betweenSteps)
 	r.drafts, r.claims = r.drafts[:0], r.claims[:0]
 	for _, g := range e.cgroups.groups {
 		if !g.IsHolder {
@@ -78,6 +83,7 @@ func (r *roster) list(ctx context.Context, e *evidence) *listing {
 			r.draftRemainder(h, i, e.host.At)
 		}
 	}
+	r.sampled = e.host.At
 	maps.DeleteFunc(r.remainders, func(_ string, rest *remainder) bool { return rest.sample != r.samples })
 	for i := range r.drafts {
 		r.claims[i].On = e.gpus.devicesOf(r.drafts[i].group)
@@ -132,6 +138,9 @@ func (r *roster) draftContainer(g *group, described lookup.Description) {
 	}
 	d := draft{naming: naming{key: workloadKey{serial: g.serial}, id: &g.Identity, names: described.Names, withheld: described.Withheld}, group: g}
 	if d.presence = presenceOf(g, described.Facts, h); d.presence == leftover {
+		if g.Platform.HasSteps && described.Facts.Standing == platform.Unjudged && !h.released() {
+			r.betweenSteps[g.serial] = true
+		}
 		return
 	}
 	claim := grant.MemberOf(g.Platform, &g.Identity, &g.settings, described.Facts)
@@ -168,11 +177,13 @@ func (r *roster) draftUnseen(unseen []platform.Subject, groups []*group) {
 
 func (r *roster) draftRemainder(h *holder, index int, now time.Time) {
 	rest := r.remainders[h.ID]
-	if rest == nil {
+	if h.since = cmp.Or(r.sampled, now); rest == nil {
 		rest = &remainder{started: now}
+		made := now
 		if len(h.groups) > 0 {
-			rest.started = h.groups[0].started
+			rest.started, made = h.groups[0].started, h.groups[0].made
 		}
+		h.since = now.Add(-min(now.Sub(made), now.Sub(h.since)))
 		r.remainders[h.ID] = rest
 	}
 	rest.sample = r.samples

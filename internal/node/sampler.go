@@ -33,6 +33,7 @@ type Sampler struct {
 	reserves reserves
 	roster   *roster
 	supplier supplier
+	history  *history
 }
 
 // notices is the log, and what has been said in it.
@@ -58,6 +59,7 @@ func Start(cfg Config, log *zap.Logger) *Sampler {
 	s.resolver = lookup.New(platforms.Sources, cfg.NameTimeout)
 	s.home = followHome(s.resolver, &s.cfg)
 	s.roster = newRoster(&s.cfg, platforms, s.resolver, s.log)
+	s.history = newHistory(&s.cfg, s.log)
 	s.reserves = followReserves(s.resolver, platforms)
 	return s
 }
@@ -84,6 +86,7 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	allocatable := s.reserves.allocatable(ctx, s.cfg.Reserved, machine.Host, groups, s.log)
 	read := &evidence{machine, share, groups, devices, allocatable}
 	listed := s.roster.list(ctx, read)
+	owners, ended := s.history.advance(read, listed)
 
 	lookups := append(s.resolver.Statuses(), homeStatus...)
 	for _, status := range lookups {
@@ -95,7 +98,8 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 		Host:      machine.Host,
 		Workloads: listed.workloads,
 		Holders:   listed.holders,
-		Ended:     listed.ended,
+		Owners:    owners,
+		Ended:     ended,
 		Devices:   devices.Devices,
 		Sums:      listed.ledger.Rows(s.supplier.supplies(read, listed), groups.complete),
 		Sources:   slices.Concat([]health.Status{machine.status, groups.status}, devices.Sources, lookups),

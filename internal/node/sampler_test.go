@@ -48,7 +48,7 @@ func TestASnapshotStaysAsItWasAndTheNextSaysWhatEnded(t *testing.T) {
 		second := s.Sample(t.Context())
 		pt.Check(t, "the first", seconds(first.Workloads), []measure.Seconds{10, 11, 12})
 		pt.Check(t, "the second", seconds(second.Workloads), []measure.Seconds{1, 17})
-		pt.Check(t, "ended", seconds(second.Ended), []measure.Seconds{10, 11})
+		pt.Check(t, "ended", []measure.Seconds{second.Ended[0].CPUTime.Or(-1), second.Ended[1].CPUTime.Or(-1)}, []measure.Seconds{10, 11})
 		pt.Check(t, "ended at first, or again", len(first.Ended)+len(s.Sample(t.Context()).Ended), 0)
 		pt.Check(t, "the label is the same", second.Workloads[1].Label == first.Workloads[2].Label, true)
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/gpu"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/linux/host"
@@ -20,8 +21,10 @@ type Snapshot struct {
 	Workloads []Workload
 	// Holders are the pods and tasks. Any other workload holds its own grant.
 	Holders []Holder
-	// Ended holds the last reading of each workload that the Snapshot before had, and that is over.
-	Ended   []Workload
+	// Owners are counters of grants and use since the first sample.
+	Owners []account.OwnerCounter
+	// Ended holds the workloads that were found to be over, if the Config asks for them.
+	Ended   []Ending
 	Devices Devices
 	// Sums are by partition and resource.
 	Sums    []account.Row
@@ -58,12 +61,27 @@ type Workload struct {
 	*Label
 	// Reported is false if it is filtered out, past the limit, or waiting for its names. It counts in the sums all the same.
 	Reported bool
+	// Withheld says that it waits for its names.
+	Withheld bool
 	// Started is when its counters began.
 	Started time.Time
 	// Stats' counters never step back. It has only limits if the work runs elsewhere, and nothing if there is no cgroup.
 	Stats         cgroup.Stats
 	Used, Granted account.Amounts
 	GPUs          []gpu.Use
+
+	// covered marks the unknown grants that are in its holder's, and unused the resources of which it is known to have no use of its own.
+	covered, unused account.Flags
+}
+
+// Charge returns what w's owner is charged for holding its grant so long, and for a use that is an amount times seconds.
+func (w *Workload) Charge(held measure.Seconds, used account.Amounts) account.Charge {
+	for r, unused := range w.unused {
+		if unused {
+			used[r] = measure.Some(0.0)
+		}
+	}
+	return account.NewCharge(&w.Granted, w.covered, held, &used)
 }
 
 // Label says which workload it is, and whose. A guest has its holder's Holder, pod and namespace.

@@ -32,6 +32,8 @@ type Platform struct {
 	RunsInPlace bool
 	// FitsHost says that its CPU grants do not as a rule add up to more than the host has. While they do, its sources are asked again.
 	FitsHost bool
+	// HasSteps says that a container's cgroup can be empty for a while before it ends.
+	HasSteps bool
 	// Persists says that a container counts for as long as its cgroup exists, with or without a process.
 	Persists bool
 

@@ -36,6 +36,7 @@ type Config struct {
 	Reserved   ReservedConfig   `mapstructure:"reserved"`
 	CPU        CPUConfig        `mapstructure:"cpu"`
 	Containers ContainersConfig `mapstructure:"containers"`
+	Owners     OwnersConfig     `mapstructure:"owners"`
 	GPU        GPUConfig        `mapstructure:"gpu"`
 
 	// The rest selects the sources of containers' names and grants. Files under
@@ -79,6 +80,8 @@ type ContainersConfig struct {
 	Exclude []string `mapstructure:"exclude"`
 	// Limit is the most containers to report.
 	Limit int `mapstructure:"limit"`
+	// SumsOnly leaves out every container's own series. The node's sums, the owners' counters and the endings stay.
+	SumsOnly bool `mapstructure:"sums_only"`
 
 	_ struct{}
 }
@@ -122,7 +125,7 @@ func (c *Config) Validate() error {
 	}
 	_, err := c.Containers.compile()
 	_, reservedErr := c.Reserved.parse()
-	return errors.Join(append(errs, err, reservedErr, c.validateLookups())...)
+	return errors.Join(append(errs, err, reservedErr, c.Owners.check(), c.validateLookups())...)
 }
 
 func isCount(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }

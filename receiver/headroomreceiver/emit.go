@@ -53,6 +53,7 @@ func recordNode[R number](add func(pcommon.Timestamp, float64, string, string, s
 type emitter struct {
 	mb       *metadata.MetricsBuilder
 	hostName string
+	version  string
 	custom   map[string]float64 // the host's count of each custom resource type
 	// resources holds those of the last batch, and spare is an empty map for the next.
 	resources, spare map[*node.Label]pcommon.Resource
@@ -60,7 +61,7 @@ type emitter struct {
 
 func newEmitter(cfg *Config, set receiver.Settings, hostName string) *emitter {
 	return &emitter{
-		mb: metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set), hostName: hostName, custom: cfg.Resources,
+		mb: metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set), hostName: hostName, version: set.BuildInfo.Version, custom: cfg.Resources,
 		resources: map[*node.Label]pcommon.Resource{}, spare: map[*node.Label]pcommon.Resource{},
 	}
 }
@@ -144,7 +145,9 @@ func (e *emitter) recordSums(snapshot *node.Snapshot, at pcommon.Timestamp) {
 func (e *emitter) emitNode(snapshot *node.Snapshot) {
 	mb, host := e.mb, &snapshot.Host
 	at := pcommon.NewTimestampFromTime(host.At)
-	if host.Partition != "" {
+	receiverStart := mb.SwapStartTime(host.Started)
+	defer mb.SwapStartTime(receiverStart)
+	if e.recordOwners(snapshot.Owners, at); host.Partition != "" {
 		e.recordSums(snapshot, at)
 	}
 	for _, status := range snapshot.Sources {
@@ -152,5 +155,5 @@ func (e *emitter) emitNode(snapshot *node.Snapshot) {
 	}
 	rb := mb.NewResourceBuilder()
 	rb.SetHostName(e.hostName)
-	mb.EmitForResource(metadata.WithResource(rb.Emit()), metadata.WithStartTimeOverride(pcommon.NewTimestampFromTime(host.Started)))
+	mb.EmitForResource(metadata.WithResource(rb.Emit()))
 }

@@ -6,10 +6,11 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/receiver"
-	"go.opentelemetry.io/collector/scraper"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
 
+	"github.com/otel-headroom/headroom/internal/common/shared"
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 	"github.com/otel-headroom/headroom/semconv"
@@ -17,7 +18,9 @@ import (
 
 // NewFactory returns the factory of the "headroom" receiver.
 func NewFactory() receiver.Factory {
-	return receiver.NewFactory(metadata.Type, createDefaultConfig, receiver.WithMetrics(createMetrics, metadata.MetricsStability))
+	all := new(receivers)
+	return receiver.NewFactory(metadata.Type, createDefaultConfig,
+		receiver.WithMetrics(all.createMetrics, metadata.MetricsStability), receiver.WithLogs(all.createLogs, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {
@@ -30,6 +33,7 @@ func createDefaultConfig() component.Config {
 		Partition:            semconv.DefaultPartition,
 		CPU:                  CPUConfig{Percentage: 100},
 		Containers:           ContainersConfig{Limit: 20_000},
+		Owners:               defaultOwnersConfig(),
 		GPU:                  defaultGPUConfig(),
 		Kubernetes:           KubernetesConfig{PartitionLabels: kubernetes.UsualPoolLabels()},
 		Docker:               DockerConfig{DataRoot: "/var/lib/docker"},
@@ -37,15 +41,32 @@ func createDefaultConfig() component.Config {
 	}
 }
 
-func createMetrics(_ context.Context, set receiver.Settings, config component.Config, next consumer.Metrics) (receiver.Metrics, error) {
-	cfg := config.(*Config)
-	h, err := newHostScraper(cfg, set)
+// receivers holds those that one factory has made, so that two pipelines of one receiver share its samples.
+type receivers struct {
+	shared.Components[*hostReceiver]
+}
+
+func (all *receivers) join(set receiver.Settings, config component.Config, signal pipeline.Signal) (signalReceiver, error) {
+	member, err := all.Join(config, signal, func() (*hostReceiver, error) { return newHostReceiver(config.(*Config), set) })
+	return signalReceiver{member}, err
+}
+
+func (all *receivers) createMetrics(_ context.Context, set receiver.Settings, config component.Config, next consumer.Metrics) (receiver.Metrics, error) {
+	r, err := all.join(set, config, pipeline.SignalMetrics)
 	if err != nil {
 		return nil, err
 	}
-	s, err := scraper.NewMetrics(h.scrape, scraper.WithStart(h.start), scraper.WithShutdown(h.shutdown))
+	r.Component().metrics, r.Component().scraper.endingsOnly = next, false
+	return r, nil
+}
+
+func (all *receivers) createLogs(_ context.Context, set receiver.Settings, config component.Config, next consumer.Logs) (receiver.Logs, error) {
+	r, err := all.join(set, config, pipeline.SignalLogs)
 	if err != nil {
 		return nil, err
 	}
-	return scraperhelper.NewMetricsController(&cfg.ControllerConfig, set, next, scraperhelper.AddMetricsScraper(metadata.Type, s))
+	host := r.Component()
+	host.scraper.endingsOnly = host.metrics == nil
+	host.scraper.outbox, err = newOutbox(set, next)
+	return r, err
 }

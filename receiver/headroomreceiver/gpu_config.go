@@ -74,7 +74,7 @@ func (c *AMDConfig) parse() (cfg amd.Config, err error) {
 	return cfg, err
 }
 
-func (c *Config) gpuOptions(root string) (gpu.Options, error) {
+func (c *Config) gpuOptions(root string, endings bool) (gpu.Options, error) {
 	amdConfig, err := c.GPU.AMD.parse()
 	return gpu.Options{
 		Vendors: all.Vendors(all.Config{
@@ -82,13 +82,13 @@ func (c *Config) gpuOptions(root string) (gpu.Options, error) {
 			AMD:    amdConfig,
 		}),
 		Patience: min(c.CollectionInterval/4, maxGPUPatience),
-		Want:     c.gpuWant(),
+		Want:     c.gpuWant(endings),
 	}, err
 }
 
-func (c *Config) gpuWant() gpu.Want {
+func (c *Config) gpuWant(endings bool) gpu.Want {
 	m := &c.Metrics
-	shares := m.HeadroomContainerGpuUtilization.Enabled ||
+	shares := endings || m.HeadroomContainerGpuUtilization.Enabled || m.HeadroomOwnerUsedTime.Enabled || m.HeadroomOwnerUnmeasuredTime.Enabled ||
 		m.HeadroomNodeUsed.Enabled || m.HeadroomNodeSystemUsed.Enabled || m.HeadroomNodeUtilization.Enabled
 	// A pod's annotation gives its share of a card in bytes.
 	sizesGrants := c.Kubernetes.Kubelet.Endpoint != ""

@@ -260,7 +260,7 @@ func TestRecordedSlurm(t *testing.T) {
 				}
 			}
 			points = r.scrape()
-			points.WantNone(t, "", byPartition, "batch")
+			withoutOwners(points).WantNone(t, "", byPartition, "batch")
 			wantNodeGrants(t, points, "debug", "cpu", 2, 0)
 			if asked, _ := os.ReadFile(h.Root + "/replies/asked"); len(strings.Fields(string(asked))) != 3 {
 				t.Errorf("want one question for each job, got %q", asked)

@@ -179,7 +179,7 @@ func TestPartitionFile(t *testing.T) {
 		step := func(partition, state string) {
 			t.Helper()
 			points := r.scrapeAfter(15 * time.Second)
-			if got := strings.Join(points.Distinct(byPartition), " "); got != partition {
+			if got := strings.Join(withoutOwners(points).Distinct(byPartition), " "); got != partition {
 				t.Errorf("partitions %q, want %q", got, partition)
 			}
 			points.Want(t, 1, "headroom.source.status", "headroom.source.name", "partition_file", "headroom.source.state", state)

@@ -3,6 +3,8 @@ package headroomreceiver
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,6 +102,11 @@ func (r *rig) scrapeAfter(d time.Duration) metricstest.Points {
 	r.t.Helper()
 	time.Sleep(d)
 	return r.scrape()
+}
+
+// withoutOwners leaves out the counters that outlive their containers.
+func withoutOwners(points metricstest.Points) metricstest.Points {
+	return slices.DeleteFunc(slices.Clone(points), func(p metricstest.Point) bool { return strings.HasPrefix(p.Name, "headroom.owner.") })
 }
 
 func (r *rig) logged(text string) []observer.LoggedEntry {

@@ -17,13 +17,21 @@ import (
 )
 
 // sampling translates the settings for the host's model.
-func (c *Config) sampling(ctx context.Context, root string) (node.Config, error) {
+func (s *hostScraper) sampling(ctx context.Context) (node.Config, error) {
+	c, root, endings := s.cfg, s.root, s.outbox != nil
+	limit, owners := c.Containers.Limit, c.ownerRules()
+	if c.Containers.SumsOnly || s.endingsOnly {
+		limit = 0
+	}
+	if s.endingsOnly {
+		owners = account.OwnerRules{}
+	}
 	matchers, matchersErr := c.Containers.compile()
 	kubelet, kubeletErr := c.Kubernetes.Kubelet.load(ctx, "kubernetes.kubelet")
 	apiServer, apiServerErr := c.Kubernetes.APIServer.load(ctx, "kubernetes.api_server")
 	nodeManager, nodeManagerErr := c.YARN.NodeManager.load(ctx, "yarn.node_manager")
 	reserved, reservedErr := c.Reserved.parse()
-	gpus, gpusErr := c.gpuOptions(root)
+	gpus, gpusErr := c.gpuOptions(root, endings)
 	share := account.CPUShare{Percentage: c.CPU.Percentage}
 	if v := c.CPU.VCores; v != nil {
 		share.VCores = measure.Some(*v)
@@ -48,13 +56,16 @@ func (c *Config) sampling(ctx context.Context, root string) (node.Config, error)
 		NameTimeout: c.NameTimeout,
 		Include:     matchers.include,
 		Exclude:     matchers.exclude,
-		Limit:       c.Containers.Limit,
+		Limit:       limit,
 		Want: cgroup.Want{
 			Throttling: c.Metrics.HeadroomContainerCPUThrottledTime.Enabled,
 			OOMKills:   c.Metrics.HeadroomContainerOomKills.Enabled,
 			Pressure:   c.Metrics.HeadroomContainerPressureTime.Enabled,
 			Limits:     c.Metrics.HeadroomContainerLimit.Enabled,
 		},
-		GPU: gpus,
+		Endings:  endings,
+		Owners:   owners,
+		OwnersBy: c.ownerNames(),
+		GPU:      gpus,
 	}, errors.Join(matchersErr, reservedErr, kubeletErr, apiServerErr, nodeManagerErr, gpusErr)
 }

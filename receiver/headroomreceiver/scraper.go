@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"time"
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -15,13 +16,16 @@ import (
 	"github.com/otel-headroom/headroom/internal/node"
 )
 
-// hostScraper turns each sample of the host into a batch. The collector calls its methods one at a time.
+// hostScraper turns each sample of the host into a batch of metrics, and one of endings. The collector calls its methods one at a time.
 type hostScraper struct {
 	cfg     *Config
 	log     *zap.Logger
 	root    string // cfg.RootPath, clean and absolute
 	emitter *emitter
 	sampler *node.Sampler // nil until start
+
+	outbox      *outbox // nil if there is no logs pipeline
+	endingsOnly bool
 }
 
 func newHostScraper(cfg *Config, set receiver.Settings) (*hostScraper, error) {
@@ -33,23 +37,39 @@ func newHostScraper(cfg *Config, set receiver.Settings) (*hostScraper, error) {
 }
 
 func (s *hostScraper) start(ctx context.Context, _ component.Host) error {
-	cfg, err := s.cfg.sampling(ctx, s.root)
-	if err == nil {
-		s.sampler = node.Start(cfg, s.log)
+	cfg, err := s.sampling(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	if s.sampler = node.Start(cfg, s.log); s.outbox != nil {
+		s.outbox.start()
+	}
+	// A baseline gives the first batch its rates. Over less time they would be noise, and a longer delay is meant to wait for something.
+	if delay := s.cfg.InitialDelay; delay >= time.Second/2 && delay <= min(2*time.Second, s.cfg.CollectionInterval) {
+		s.sampler.Sample(ctx)
+	}
+	return nil
 }
 
 func (s *hostScraper) shutdown(ctx context.Context) error {
 	if s.sampler != nil {
 		s.sampler.Close(ctx)
 	}
+	if s.outbox != nil {
+		s.outbox.stop(ctx)
+	}
 	return nil
 }
 
 func (s *hostScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	snapshot := s.sampler.Sample(ctx)
-	metrics := s.emitter.emit(&snapshot)
+	if len(snapshot.Ended) > 0 {
+		s.outbox.send(ctx, s.emitter.endings(&snapshot))
+	}
+	metrics := pmetric.NewMetrics()
+	if !s.endingsOnly {
+		metrics = s.emitter.emit(&snapshot)
+	}
 	if err := snapshot.Problems.Err(); err != nil {
 		// A partial error keeps the other points.
 		return metrics, scrapererror.NewPartialScrapeError(err, snapshot.Problems.Count)

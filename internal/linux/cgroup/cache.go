@@ -8,6 +8,7 @@ type cache struct {
 	quota, memory, cpuset cached[bound]
 	occupancy             occupancyCheck
 	oomKills              cached[measure.Opt[uint64]]
+	memoryPeak            cached[measure.Opt[measure.Bytes]]
 	pressure              [len(pressureFiles)]cached[Pressure]
 }
 

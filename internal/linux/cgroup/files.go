@@ -17,6 +17,7 @@ const (
 	v1MemoryStat
 	v1MemoryLimit
 	v1MemoryOOM
+	v1MemoryPeak
 	v1CpusetEffective
 	v1Cpuset
 	v1MemoryReservation
@@ -31,6 +32,7 @@ const (
 	v2MemoryStat
 	v2MemoryLimit
 	v2MemoryOOM
+	v2MemoryPeak
 	v2CpusetEffective
 	v2Cpuset
 	v2CPUPressure
@@ -53,6 +55,7 @@ var files = [numFiles]struct {
 	v1MemoryStat:        {"memory.stat", memory, onSmallHost},
 	v1MemoryLimit:       {"memory.limit_in_bytes", memory, never},
 	v1MemoryOOM:         {"memory.oom_control", memory, never},
+	v1MemoryPeak:        {"memory.max_usage_in_bytes", memory, never},
 	v1CpusetEffective:   {"cpuset.effective_cpus", cpuset, never},
 	v1Cpuset:            {"cpuset.cpus", cpuset, never},
 	v1MemoryReservation: {"memory.soft_limit_in_bytes", memory, never},
@@ -67,6 +70,7 @@ var files = [numFiles]struct {
 	v2MemoryStat:        {"memory.stat", unified, onSmallHost},
 	v2MemoryLimit:       {"memory.max", unified, never},
 	v2MemoryOOM:         {"memory.events", unified, never},
+	v2MemoryPeak:        {"memory.peak", unified, never},
 	v2CpusetEffective:   {"cpuset.cpus.effective", unified, never},
 	v2Cpuset:            {"cpuset.cpus", unified, never},
 	v2CPUPressure:       {"cpu.pressure", unified, always},

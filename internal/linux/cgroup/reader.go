@@ -27,6 +27,7 @@ type Reader struct {
 
 	host         Host
 	hostOOMKills changeDetector[uint64]
+	strayEpoch   uint64 // of hostOOMKills, when strays were last looked for
 	cpuHotplugs  uint64
 
 	problems []error // of the call in progress

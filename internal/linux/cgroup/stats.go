@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -19,7 +20,7 @@ type Scope struct {
 }
 
 // Want selects what Read reads beside CPU time and the working set.
-type Want struct{ Throttling, OOMKills, Pressure, Limits bool }
+type Want struct{ Throttling, OOMKills, Pressure, Limits, MemoryPeak bool }
 
 // Stats is one reading of a Scope. Use includes descendants.
 type Stats struct {
@@ -28,6 +29,8 @@ type Stats struct {
 	CPUTime, Throttled measure.Opt[measure.Seconds]
 
 	Memory, WorkingSet, RSS measure.Opt[measure.Bytes]
+	// MemoryPeak is the highest that Memory has been. On v2 it needs Linux 5.19.
+	MemoryPeak measure.Opt[measure.Bytes]
 	// HugePages is the part of Memory that is from the pool of huge pages, where the kernel charges those to it.
 	HugePages measure.Bytes
 	OOMKills  measure.Opt[uint64]
@@ -75,6 +78,9 @@ func (r *Reader) Read(scope Scope, want Want, s *Stats) error {
 				s.Throttled = measure.Some(max(inner, s.Throttled.Or(0)))
 			}
 		}
+	}
+	if want.MemoryPeak {
+		s.MemoryPeak = r.memoryPeak(g, s.CPUTime)
 	}
 	s.Occupancy = r.occupancy(g, s)
 	return errors.Join(r.problems...)
@@ -165,6 +171,20 @@ func (r *Reader) readMemory(g *Group, s *Stats) {
 	if inactive, ok := r.required(g, statFile, b, inactiveKey).Get(); ok && hasUsage {
 		s.WorkingSet = measure.Some(measure.Bytes(usage - min(inactive, usage)))
 	}
+}
+
+// memoryPeak reads nothing for a group that has not run since the last time.
+func (r *Reader) memoryPeak(g *Group, cpuTime measure.Opt[measure.Seconds]) measure.Opt[measure.Bytes] {
+	epoch := uint64(noEpoch)
+	if total, ok := cpuTime.Get(); ok {
+		epoch = 1 + math.Float64bits(float64(total))
+	}
+	return recall(r, &g.cache.memoryPeak, epoch, func() measure.Opt[measure.Bytes] {
+		if peak, ok := r.number(g, r.pick(v1MemoryPeak, v2MemoryPeak)).Get(); ok {
+			return measure.Some(measure.Bytes(peak))
+		}
+		return measure.Opt[measure.Bytes]{}
+	})
 }
 
 func seconds(count measure.Opt[uint64], unit time.Duration) measure.Opt[measure.Seconds] {

@@ -48,8 +48,9 @@ type Tree struct {
 	unlisted  []Unlisted
 
 	watcher       watcher
-	eventsLost    bool   // since the last Refresh
-	cpusetChanges uint64 // counts what may have changed any group's effective cpuset
+	visited       []*Group // those with fleeting children
+	eventsLost    bool     // since the last Refresh
+	cpusetChanges uint64   // counts what may have changed any group's effective cpuset
 
 	buf     []byte // for directory entries and events
 	pathBuf []byte
@@ -81,6 +82,7 @@ type Group struct {
 	watched  bool  // in every hierarchy, since before the last refresh
 	relist   bool  // its children may have changed
 	turn     uint8 // spreads the rechecks over the refreshes
+	fleeting []string
 
 	// The rest is the Reader's. The tree only drops it, when the group changes or goes.
 	held        [numFiles]heldFD
@@ -89,6 +91,7 @@ type Group struct {
 	lastCPUTime measure.Opt[measure.Seconds]
 	bounds      bounds
 	oomKills    oomTally
+	strays      strayTally
 }
 
 // inodes holds a group's directory in each hierarchy; 0 means absent.
@@ -101,6 +104,12 @@ func (g *Group) Child(name string) *Group {
 	}
 	return g.byName[name]
 }
+
+// Gone reports whether a Refresh has found g removed.
+func (g *Group) Gone() bool { return g.inodes == inodes{} }
+
+// Fleeting names some of the children that came and went between the last two refreshes. It has none if g is polled.
+func (g *Group) Fleeting() []string { return g.fleeting }
 
 // Open finds the hierarchies of the host whose root directory is root, a clean
 // absolute path. The tree is empty until the first Refresh.

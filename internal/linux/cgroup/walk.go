@@ -174,6 +174,7 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 	// Joining or leaving a hierarchy is no restart, unless CPU time comes from there.
 	if !isNew && source != t.cpuTimeSource(g) {
 		g.Incarnation++
+		g.strays = strayTally{}
 		g.NotBefore, g.listedAt, g.born = g.Parent.listedAt, g.Parent.listedAt, t.refreshes
 	}
 	return false

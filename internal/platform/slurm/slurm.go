@@ -22,7 +22,7 @@ type Config struct {
 
 // New returns the platform.
 func New(host platform.Host, cfg Config) platform.Platform {
-	p := platform.Platform{Runtime: "slurm", Match: match, ReusesIDs: true, RunsInPlace: true, FitsHost: true, PathNames: pathNames, Claim: claimOf}
+	p := platform.Platform{Runtime: "slurm", Match: match, ReusesIDs: true, RunsInPlace: true, HasSteps: true, FitsHost: true, PathNames: pathNames, Claim: claimOf}
 	if len(cfg.Scontrol) == 0 {
 		p.NamelessRemedy = "set slurm.scontrol, which also gives each job its own partition"
 		return p

@@ -15,6 +15,11 @@ func WithPointStart(start time.Time) MetricAttributeOption {
 	})
 }
 
+// Without takes an attribute from a point, where the generated code insists on a value that is unknown.
+func Without(key string) MetricAttributeOption {
+	return metricAttributeOptionFunc(func(dp pmetric.NumberDataPoint) { dp.Attributes().Remove(key) })
+}
+
 // SwapStartTime sets the start time of the points that are recorded next, and returns the one it replaces. It saves
 // the second pass over a resource's points that WithStartTimeOverride makes.
 func (mb *MetricsBuilder) SwapStartTime(start time.Time) time.Time {

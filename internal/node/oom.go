@@ -1,0 +1,54 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
+	"github.com/otel-headroom/headroom/internal/platform"
+)
+
+// blameForStrayKills finds the containers whose OOM kills went with their cgroups. Kills that a group above has kept are a
+// container's if no other can have had them. If not, all that can have are suspected.
+func blameForStrayKills(over []*life, cgroups cgroupReading) {
+	suspects := map[*cgroup.Group][]*life{}
+	for _, l := range over {
+		// A sandbox is the last that the kernel would kill, and a cgroup that lingers still has its own count.
+		if l.group == nil || !l.measured || l.Final || l.Sandbox || !l.group.isGone(l.key.serial) {
+			continue
+		}
+		own := l.group.Scope.Group
+		if seen := own.OOMKillsSeen(); l.group.vanished && l.group.serial == l.key.serial && seen > l.told.oomKills+l.OOMKills.Or(0) {
+			l.OOMKills = measure.Some(seen - l.told.oomKills) // it went between two reads of one sample
+		}
+		witness := own.Parent
+		for witness.Parent != nil && cgroups.strayKills[witness].Kills == 0 && (witness.Gone() || !cgroups.keepsKills || witness.NotBefore.After(l.made)) {
+			witness = witness.Parent
+		}
+		suspects[witness] = append(suspects[witness], l)
+	}
+	for witness, lives := range suspects {
+		stray, first := cgroups.strayKills[witness], lives[0]
+		switch {
+		case stray.Kills == 0:
+		case len(lives) == 1 && !stray.Hostwide && !hadFleetingContainer(witness, first.group.Platform):
+			first.OOMKills = measure.Some(first.OOMKills.Or(0) + stray.Kills)
+		default:
+			for _, l := range lives {
+				l.OOMSuspected = true
+			}
+		}
+	}
+}
+
+// hadFleetingContainer reports whether one of a platform's containers, or pods, came and went below g between two samples.
+func hadFleetingContainer(g *cgroup.Group, p *platform.Platform) bool {
+	return slices.ContainsFunc(g.Fleeting(), func(name string) bool {
+		place := platform.PlaceOf(g.Path + "/" + name)
+		id, _ := p.Match(place)
+		if id.ID == "" && p.Holders != nil {
+			id, _ = p.Holders.Match(place)
+		}
+		return id.ID != ""
+	})
+}
