@@ -141,3 +141,29 @@ groups:
           (headroom_dispatcher_utilization_ratio and timestamp(headroom_dispatcher_utilization_ratio) > time() - 90)
           or
           (headroom_dispatcher_cpu_utilization_ratio and timestamp(headroom_dispatcher_cpu_utilization_ratio) > time() - 90)
+
+  # Who holds what they do not use, in CPU seconds, byte seconds or GPU seconds. These read a week of
+  # samples, so they run seldom. An interval of 5m or more would leave gaps in their results.
+  - name: headroom.owners
+    interval: 4m
+    rules:
+      - record: owner:headroom_owner_allocated_time_seconds:increase1w
+        expr: |
+          sum by (headroom_cluster_name, headroom_partition, headroom_resource_type, user_name, headroom_job_account, k8s_namespace_name, headroom_queue, otel_metric_overflow) (
+            increase(headroom_owner_allocated_time_seconds_total[1w]))
+      # Only the use of grants that are known, which makes it comparable with them.
+      - record: owner:headroom_owner_used_time_seconds:increase1w
+        expr: |
+          sum by (headroom_cluster_name, headroom_partition, headroom_resource_type, user_name, headroom_job_account, k8s_namespace_name, headroom_queue, otel_metric_overflow) (
+            increase(headroom_owner_used_time_seconds_total{headroom_allocation_state="known"}[1w]))
+      # The part of the grants whose use was measured.
+      - record: owner:headroom_owner_measured_time_seconds:increase1w
+        expr: |
+          clamp_min(owner:headroom_owner_allocated_time_seconds:increase1w
+            - sum by (headroom_cluster_name, headroom_partition, headroom_resource_type, user_name, headroom_job_account, k8s_namespace_name, headroom_queue, otel_metric_overflow) (
+              increase(headroom_owner_unmeasured_time_seconds_total[1w])), 0)
+          or owner:headroom_owner_allocated_time_seconds:increase1w
+      - record: owner:headroom_owner_idle_time_seconds:increase1w
+        expr: clamp_min(owner:headroom_owner_measured_time_seconds:increase1w - owner:headroom_owner_used_time_seconds:increase1w, 0)
+      - record: owner:headroom_owner_idle:ratio1w
+        expr: owner:headroom_owner_idle_time_seconds:increase1w / (owner:headroom_owner_measured_time_seconds:increase1w > 0)

@@ -142,6 +142,9 @@ func (h *history) sweep(e *evidence, listed *listing) (over []*life) {
 
 // countLast counts the interval in which a container's cgroup became a leftover.
 func (h *history) countLast(l *life, e *evidence) {
+	if l.group.cpuWatched.Or(0) == 0 {
+		return // a process cannot end without using CPU time, so it had gone before
+	}
 	w := Workload{Label: l.Label, Stats: l.group.stats, Granted: l.grant}
 	w.Used[account.GPU], l.cpuSpent = e.gpus.usedBy(l.group), l.group.cpuWatched
 	if l.heldSince.IsZero() {

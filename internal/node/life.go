@@ -13,7 +13,7 @@ import (
 type Ending struct {
 	*Label
 	LastSeen time.Time
-	// Duration is never too long. Watched is the part of it that the Sampler saw.
+	// Duration runs from when its cgroup was made. Watched is the part of it that the Sampler saw.
 	Duration, Watched measure.Seconds
 	// Final says that the last reading was of a cgroup with no process, so that no use came after it.
 	Final bool

@@ -47,7 +47,7 @@ type receivers struct {
 }
 
 func (all *receivers) join(set receiver.Settings, config component.Config, signal pipeline.Signal) (signalReceiver, error) {
-	member, err := all.Join(config, signal, func() (*hostReceiver, error) { return newHostReceiver(config.(*Config), set) })
+	member, err := all.Join(config, signal, func() (*hostReceiver, error) { return &hostReceiver{cfg: config.(*Config), set: set}, nil })
 	return signalReceiver{member}, err
 }
 
@@ -56,7 +56,7 @@ func (all *receivers) createMetrics(_ context.Context, set receiver.Settings, co
 	if err != nil {
 		return nil, err
 	}
-	r.Component().metrics, r.Component().scraper.endingsOnly = next, false
+	r.Component().metrics, r.Component().set = next, set
 	return r, nil
 }
 
@@ -65,8 +65,6 @@ func (all *receivers) createLogs(_ context.Context, set receiver.Settings, confi
 	if err != nil {
 		return nil, err
 	}
-	host := r.Component()
-	host.scraper.endingsOnly = host.metrics == nil
-	host.scraper.outbox, err = newOutbox(set, next)
+	r.Component().outbox, err = newOutbox(set, next)
 	return r, err
 }

@@ -17,32 +17,43 @@ import (
 
 // hostReceiver runs one loop of scrapes, for a metrics pipeline, a logs pipeline or both.
 type hostReceiver struct {
-	component.Component // the loop
-	scraper             *hostScraper
-	metrics             consumer.Metrics // nil with a logs pipeline alone
+	cfg *Config
+	// set is the metrics pipeline's, if there is one.
+	set receiver.Settings
+	// Either of these may be nil.
+	metrics consumer.Metrics
+	outbox  *outbox
+
+	loop component.Component // nil until Start
 }
 
-func newHostReceiver(cfg *Config, set receiver.Settings) (*hostReceiver, error) {
-	h, err := newHostScraper(cfg, set)
+func (r *hostReceiver) Start(ctx context.Context, host component.Host) error {
+	h, err := newHostScraper(r.cfg, r.set)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	h.outbox, h.endingsOnly = r.outbox, r.metrics == nil
 	s, err := scraper.NewMetrics(h.scrape, scraper.WithStart(h.start), scraper.WithShutdown(h.shutdown))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r := &hostReceiver{scraper: h}
-	r.Component, err = scraperhelper.NewMetricsController(&cfg.ControllerConfig, set, r, scraperhelper.AddMetricsScraper(metadata.Type, s))
-	return r, err
+	next := r.metrics
+	if h.endingsOnly {
+		if next, err = consumer.NewMetrics(func(context.Context, pmetric.Metrics) error { return nil }); err != nil {
+			return err
+		}
+	}
+	if r.loop, err = scraperhelper.NewMetricsController(&r.cfg.ControllerConfig, r.set, next, scraperhelper.AddMetricsScraper(metadata.Type, s)); err != nil {
+		return err
+	}
+	return r.loop.Start(ctx, host)
 }
 
-func (*hostReceiver) Capabilities() consumer.Capabilities { return consumer.Capabilities{} }
-
-func (r *hostReceiver) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
-	if r.metrics == nil {
+func (r *hostReceiver) Shutdown(ctx context.Context) error {
+	if r.loop == nil {
 		return nil
 	}
-	return r.metrics.ConsumeMetrics(ctx, md)
+	return r.loop.Shutdown(ctx)
 }
 
 // signalReceiver is what the factory returns for one signal.
@@ -50,7 +61,10 @@ type signalReceiver struct{ *shared.Member[*hostReceiver] }
 
 // Sampling lets the distribution's own commands read the host as the receiver would, without starting it.
 func (r signalReceiver) Sampling(ctx context.Context) (cfg node.Config, hostName string, err error) {
-	s := r.Component().scraper
+	s, err := newHostScraper(r.Component().cfg, r.Component().set)
+	if err != nil {
+		return cfg, "", err
+	}
 	cfg, err = s.sampling(ctx)
 	return cfg, s.emitter.hostName, err
 }

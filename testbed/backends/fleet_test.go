@@ -61,7 +61,7 @@ func (n node) start(t *testing.T, env ...string) (*recording.Host, *harness.Coll
 	for i, c := range n.containers {
 		c.create(host, i+1) // the same ids on every host
 	}
-	args := []string{"--set=receivers.headroom.collection_interval=1s"}
+	args := []string{"--set=receivers.headroom.collection_interval=1s", "--set=receivers.headroom.owners.zero_for=3s"}
 	if len(n.gpus) > 0 {
 		args = append(args, "--set=receivers.headroom.gpu.library_path="+gputest.Build(t, &gputest.Host{GPUs: n.gpus}).Library)
 	}

@@ -176,11 +176,14 @@ var metricName = regexp.MustCompile(`\b((?:\w+:)?(?:headroom|hw|container)_[\w:]
 
 // checkRules wants every rule healthy, and every name in one to be that of a real metric or label.
 func checkRules(t *testing.T, p prometheus) {
+	p.expect(t, `owner:headroom_owner_idle:ratio1w{headroom_resource_type="cpu"}`, table{"default": 1, "ml": 1}, partition)
 	rules := p.rules(t)
 	if len(rules) == 0 {
 		t.Fatal("no rules were loaded")
 	}
-	known := slices.Concat(call[[]string](t, p, "label/__name__/values", nil), call[[]string](t, p, "labels", nil))
+	// These hosts have no user, and measure all use. TestOwnersAreRankedAcrossARestart has the rest.
+	known := slices.Concat(call[[]string](t, p, "label/__name__/values", nil), call[[]string](t, p, "labels", nil),
+		[]string{"headroom_job_account", "headroom_owner_unmeasured_time_seconds_total"})
 	for _, r := range rules {
 		if r.Health != "ok" {
 			t.Errorf("%s is %s: %s", r.Name, r.Health, r.LastError)

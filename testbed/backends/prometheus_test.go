@@ -40,7 +40,7 @@ type prometheus string
 func (p prometheus) start(t *testing.T, config string, targets []string, flags ...string) {
 	t.Helper()
 	dir := t.TempDir()
-	edit := strings.NewReplacer("interval: 15s", "interval: 2s", "localhost:9464", strings.Join(targets, ", "))
+	edit := strings.NewReplacer("interval: 15s", "interval: 2s", "interval: 4m", "interval: 2s", "localhost:9464", strings.Join(targets, ", "))
 	for _, name := range []string{config, "rules.yaml", "alerts.yaml"} {
 		harness.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(edit.Replace(deployed(t, "prometheus/"+name))), 0o600))
 	}

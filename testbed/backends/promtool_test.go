@@ -18,7 +18,7 @@ const alertCases = "testdata/alerts.yaml"
 func TestPromtool(t *testing.T) {
 	for _, args := range [][]string{
 		{"check", "config", "--lint=all", "--lint-fatal", harness.Checkout("deploy/prometheus/scrape.yaml"), harness.Checkout("deploy/prometheus/otlp.yaml")},
-		{"test", "rules", "testdata/rules.yaml", "testdata/partitions.yaml", alertCases},
+		{"test", "rules", "testdata/rules.yaml", "testdata/partitions.yaml", "testdata/owners.yaml", alertCases},
 	} {
 		if out, err := exec.Command(tool(t, "promtool"), args...).CombinedOutput(); err != nil {
 			t.Errorf("promtool %v: %v\n%s", args, err, out)

@@ -88,6 +88,21 @@ func TestDocker(t *testing.T) {
 	for _, c := range collectors {
 		c.expect(t, want).WantNone(t, "", byID, pinned)
 	}
+
+	// Docker removes this one's cgroup as soon as the kernel has killed it.
+	greedy := run("--name greedy --memory 32m --memory-swap 32m", "sleep 20; exec dd if=/dev/zero of=/dev/null bs=100M count=1")
+	if got := sh(t, "docker wait greedy"); got != "137" {
+		t.Fatalf("the container exited with %s, and was not killed", got)
+	}
+	for _, c := range collectors {
+		end := c.sink.AwaitEnding(t, greedy)
+		t.Logf("the collector %s gives the ending:\n%s", c.name, end.Brief())
+		kills := end.One(t, "headroom.end.oom_kills", "container.name", "greedy").Value
+		if onV1 := !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")(); kills == 0 && (!onV1 || !end.Has("headroom.end.oom_suspected")) {
+			t.Error("it does not tell of the kill")
+		}
+		c.sink.AwaitEnding(t, pinned).Want(t, 0, "headroom.end.oom_kills")
+	}
 }
 
 type dockerSample struct {

@@ -87,6 +87,21 @@ func TestSlurm(t *testing.T) {
 		c.expect(t, want).WantNone(t, "", byID, "job_"+train)
 	}
 
+	// A job holds 96 MiB in its first step, and runs a second. Its other processes take a few MiB.
+	hold := submit(`-p batch -J hold -c 1 --mem 200M --wrap 'srun sh -c "dd if=/dev/zero bs=96M count=1 | sleep 30"; srun sleep 8'`)
+	for _, c := range collectors {
+		end := c.sink.AwaitEnding(t, "job_"+hold)
+		t.Logf("the collector %s gives the ending:\n%s", c.name, end.Brief())
+		end.Want(t, 1, "headroom.container.end", "user.name", "alice", "headroom.job.name", "hold", byPartition, "batch")
+		end.WantNear(t, 104*mib, 8*mib, "headroom.end.memory.working_set_peak")
+		end.WantNear(t, 108*mib, 12*mib, "headroom.end.memory.peak")
+		end.Want(t, 200*mib, "headroom.end.memory.allocated")
+		end.WantNear(t, 0.52, 0.04, "headroom.end.memory.efficiency")
+		end.Want(t, 0, "headroom.end.oom_kills")
+		c.sink.AwaitEnding(t, "job_"+train).Want(t, 2, "headroom.end.gpu.allocated")
+	}
+	t.Log(sh(t, "scontrol show job "+hold+" | grep RunTime"))
+
 	// One node does not run a heterogeneous job, but the controller describes one that waits.
 	first := submit("--hold -p batch --mem 32M --wrap true : -p spare --mem 32M")
 	for id, records := range map[string]int{first: 2, first + "+0": 1} {

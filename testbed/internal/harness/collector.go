@@ -79,6 +79,8 @@ type Options struct {
 	Args, Env []string
 	// Binary replaces the collector under test.
 	Binary string
+	// Endings has Scrape send those too.
+	Endings bool
 	// Prepare may alter the command before it starts.
 	Prepare func(*exec.Cmd)
 }
@@ -152,6 +154,9 @@ service:
   pipelines: {metrics: {receivers: [%[1]s], exporters: [otlp_http]}}
   telemetry: {metrics: {level: none}, logs: {disable_stacktrace: true, disable_zap_resource: true}}
 `, receiver, strings.ReplaceAll(settings, "\n", "\n    "), sink.URL)
+	if opts.Endings {
+		opts.Args = append(opts.Args, fmt.Sprintf("--set=service.pipelines.logs={receivers: [%s], exporters: [otlp_http]}", receiver))
+	}
 	c := Start(t, opts)
 	sink.senderExited = c.exited
 	return c, sink

@@ -6,20 +6,27 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/plog"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
-// Sink receives OTLP over HTTP, as protobuf, and queues the batches in order. Past 256 it drops the oldest.
+// Sink receives OTLP over HTTP, as protobuf, and queues the batches in order. Past 256 it drops the oldest. It keeps every ending.
 type Sink struct {
 	URL string
 
 	batches      chan []byte
 	senderExited <-chan struct{}
+
+	mu      sync.Mutex
+	endings metricstest.Points
 }
 
 // NewSink starts a sink on loopback.
@@ -47,12 +54,16 @@ func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		body, err = io.ReadAll(reader)
 	}
+	isLogs := strings.HasSuffix(r.URL.Path, "/v1/logs")
+	if err == nil && isLogs {
+		err = s.keepEndings(body)
+	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-protobuf")
-	for {
+	for !isLogs {
 		select {
 		case s.batches <- body:
 			return
@@ -60,6 +71,30 @@ func (s *Sink) receive(w http.ResponseWriter, r *http.Request) {
 			s.drop()
 		}
 	}
+}
+
+func (s *Sink) keepEndings(body []byte) error {
+	logs, err := (&plog.ProtoUnmarshaler{}).UnmarshalLogs(body)
+	if err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.endings = append(s.endings, metricstest.FlattenLogs(logs)...)
+	}
+	return err
+}
+
+// Endings returns the log records so far, as [metricstest.FlattenLogs] gives them.
+func (s *Sink) Endings() metricstest.Points {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.endings)
+}
+
+// AwaitEnding waits for the record of the container with an id.
+func (s *Sink) AwaitEnding(t testing.TB, id string) metricstest.Points {
+	t.Helper()
+	Eventually(t, "the ending of "+id, func() bool { return s.Endings().Has("headroom.container.end", "container.id", id) })
+	return s.Endings().Select("", "container.id", id)
 }
 
 func (s *Sink) drop() (dropped bool) {
