@@ -130,7 +130,8 @@ func FuzzPage(f *testing.F) {
 	f.Add(node("a", "x", 5e-324, 1e19, 1e19) + "@\n.queue.absolute_used_capacity 1e19\n.queue.used_capacity 1e-320\n.dispatcher.utilization 1e19")
 	length := regexp.MustCompile(`(?:width|left):([^%"]*)%`)
 	f.Fuzz(func(t *testing.T, text string) {
-		html := newRig(text).get(t, "/")
+		r := newRig(text)
+		html := r.get(t, "/") + r.get(t, "/?q=e") + r.get(t, "/?container=1")
 		require.True(t, utf8.ValidString(html))
 		require.NotContains(t, html, "<evil")
 		require.NotContains(t, html, `evil="`)
@@ -157,12 +158,14 @@ func BenchmarkFullGateway(b *testing.B) {
 	r := rig{latest.NewStore(createDefaultConfig().(*Config).MaxSeries, time.Hour)}
 	for host := range 1000 {
 		report := node(fmt.Sprint("node-", host), "x", 64, 1, 1)
-		for c := range 35 {
+		for c := range 25 {
 			report += fmt.Sprintf(`@ host.name=node-%d container.id=%064x k8s.namespace.name=shop k8s.pod.name=checkout-7d9f8b6c5-x2x9z k8s.container.name=api
 				container.cpu.usage %[2]d
 				container.memory.working_set %[2]d
 				.container.cpu.throttled.time 1
+				.container.oom_kills 0
 				.container.limit 40 r=cpu
+				.container.limit 40 r=memory
 				.container.allocated 40 r=cpu
 				.container.allocated 40 r=memory
 				`, host, c)
@@ -171,8 +174,12 @@ func BenchmarkFullGateway(b *testing.B) {
 	}
 	size := heap() - before
 	require.Contains(b, r.notices(), "The limit of 200,000 series")
-	for b.Loop() {
-		r.get(b, "/")
+	for name, target := range map[string]string{"overview": "/", "search": "/?q=checkout"} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				r.get(b, target)
+			}
+			b.ReportMetric(size/(1<<20), "MiB")
+		})
 	}
-	b.ReportMetric(size/(1<<20), "MiB")
 }

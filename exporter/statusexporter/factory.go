@@ -6,16 +6,20 @@ import (
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/exporter"
+	"go.opentelemetry.io/collector/pipeline"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/metadata"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/page"
 	"github.com/otel-headroom/headroom/internal/common/httpserver"
+	sharing "github.com/otel-headroom/headroom/internal/common/shared"
 )
 
 // NewFactory returns the factory of the status exporter.
 func NewFactory() exporter.Factory {
-	return exporter.NewFactory(metadata.Type, createDefaultConfig, exporter.WithMetrics(createMetrics, metadata.MetricsStability))
+	f := &factory{}
+	return exporter.NewFactory(metadata.Type, createDefaultConfig,
+		exporter.WithMetrics(f.createMetrics, metadata.MetricsStability), exporter.WithLogs(f.createLogs, metadata.LogsStability))
 }
 
 func createDefaultConfig() component.Config {
@@ -24,9 +28,20 @@ func createDefaultConfig() component.Config {
 	return &Config{ServerConfig: server, MaxSeries: 200_000}
 }
 
-func createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
-	cfg := config.(*Config)
-	store := latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)
-	server := &httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: page.NewHandler(store, set.BuildInfo.Version)}
-	return &statusExporter{server, store}, nil
+type factory struct{ sites sharing.Components[*site] }
+
+func (f *factory) createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+	return f.join(set, config.(*Config), pipeline.SignalMetrics)
+}
+
+func (f *factory) createLogs(_ context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
+	return f.join(set, config.(*Config), pipeline.SignalLogs)
+}
+
+func (f *factory) join(set exporter.Settings, cfg *Config, signal pipeline.Signal) (statusExporter, error) {
+	member, err := f.sites.Join(cfg, signal, func() (*site, error) {
+		store := latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)
+		return &site{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: page.NewHandler(store, set.BuildInfo.Version)}, store}, nil
+	})
+	return statusExporter{member}, err
 }

@@ -1,11 +1,11 @@
 type: status
 display_name: Status Exporter
-description: Serves a web page of the latest values that pass through its pipeline.
+description: Serves a web page of the latest values and endings that pass through its pipelines.
 
 status:
   class: exporter
   stability:
-    alpha: [metrics]
+    alpha: [metrics, logs]
 
 tests:
   config:

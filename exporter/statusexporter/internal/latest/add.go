@@ -65,12 +65,15 @@ func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
 				in.cluster, in.sets[aScheduler] = cluster, nil
 			}
 		}
-		if in.sets[spec.subject] == nil {
-			in.sets[spec.subject] = in.findSet(spec.subject)
+		if spec.onlyKey != "" && text(p.Attributes(), spec.onlyKey) != spec.onlyValue {
+			continue
+		}
+		if in.sets[spec.subject] == nil || spec.subject == anOwner {
+			in.sets[spec.subject] = in.findSet(spec.subject, p.Attributes())
 		}
 		switch set := in.sets[spec.subject]; {
 		case set == nil:
-		case delta && spec.form != counter:
+		case delta && (spec.form == level || spec.form == state):
 			in.refuse(DeltaLevel)
 		default:
 			in.addPoint(set, spec, p, delta)
@@ -91,8 +94,8 @@ func (in *intake) isAScheduler() bool {
 	return text(in.resource, semconv.ClusterNameKey) != "" && !strings.HasSuffix(in.scope.Scope().Name(), "/headroomreceiver")
 }
 
-// findSet returns the series of the resource's subject, or nil if they cannot be kept.
-func (in *intake) findSet(of subject) Set {
+// findSet returns the series of a point's subject, or nil if they cannot be kept.
+func (in *intake) findSet(of subject, attrs pcommon.Map) Set {
 	var id string
 	if of == aContainer {
 		if id = text(in.resource, semconv.ContainerIDKey); id == "" {
@@ -104,8 +107,11 @@ func (in *intake) findSet(of subject) Set {
 		return nil
 	}
 	in.from[of] = sender
-	if of != aContainer {
+	switch of {
+	case aHost, aScheduler:
 		return sender.Series
+	case anOwner:
+		return in.findOwner(sender, attrs)
 	}
 	c := sender.Containers[id]
 	if c == nil {
@@ -115,7 +121,7 @@ func (in *intake) findSet(of subject) Set {
 		c = &Container{Series: Set{}}
 		sender.Containers[strings.Clone(id)] = c
 	}
-	c.rename(in.resource)
+	c.rename(in.seed, in.resource)
 	return c.Series
 }
 
@@ -146,19 +152,19 @@ func (in *intake) findSender(of subject) *Sender {
 
 func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta bool) {
 	attrs := p.Attributes()
-	if spec.onlyKey != "" && text(attrs, spec.onlyKey) != spec.onlyValue {
-		return
-	}
 	key := Key{Metric: spec.metric}
 	for i, label := range spec.labels {
 		key.Labels[i] = text(attrs, label)
 	}
 	sender := in.from[spec.subject]
 	if spec.metric == NodeCapacity || spec.metric == ClusterCapacity {
-		sender.noteReport(p, in.now)
+		sender.noteReport(spec.metric, p, in.now)
 	}
 	sender.paceOf(spec.metric).note(in.now)
 	series := set[key]
+	if series != nil && spec.subject == aScheduler {
+		sender.rivals.compare(life{series.start, series.at}, life{p.StartTimestamp(), p.Timestamp()}, in.now, &sender.pace)
+	}
 	if series != nil && p.Timestamp() < series.at && sender.pace.isLate(series.arrived, in.now) {
 		return
 	}
@@ -179,7 +185,11 @@ func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta
 	if !series.hasNotes(spec.notes, attrs) {
 		series.setNotes(spec.notes, attrs)
 	}
-	series.update(spec.form, p, v, delta)
+	if spec.form == held && !delta {
+		sender.hold.update(series, p, v)
+	} else {
+		series.update(spec.form, p, v, delta)
+	}
 	series.arrived = in.now
 }
 
@@ -201,20 +211,26 @@ func (in *intake) newSeries(set Set, key Key, of subject) *Series {
 
 func (in *intake) fits(label string) bool { return len(label) <= MaxLabel || in.refuse(LongLabel) }
 
-// hasRoom has containers give way to what the sums are made of.
+// hasRoom has containers give way to owners, whose counters cover them, and both to what the sums are made of.
 func (in *intake) hasRoom(of subject) bool {
 	switch {
 	case in.size < in.maxSeries:
 		return true
 	case of == aContainer:
 		return in.refuse(ContainersFull)
-	case in.containerSeries == 0:
-		return in.refuse(Full)
+	case in.seriesOf[aContainer] > 0:
+		in.dropAContainer()
+		in.sets[aContainer] = nil // it may have been this one
+		in.refuse(ContainersFull)
+		return true
+	case of == anOwner:
+		return in.refuse(OwnersFull)
+	case in.seriesOf[anOwner] > 0:
+		in.dropAnOwner()
+		in.refuse(OwnersFull)
+		return true
 	}
-	in.dropAContainer()
-	in.sets[aContainer] = nil // it may have been this one
-	in.refuse(ContainersFull)
-	return true
+	return in.refuse(Full)
 }
 
 // refuse has the page admit to a loss for as long as the point would have been shown. It returns false.

@@ -29,12 +29,17 @@ const (
 	GPUTemperature // device
 
 	ContainerCPU            // none
-	ContainerCPULimit       // none
+	ContainerLimit          // resource type
+	ContainerOOMKills       // none
 	ContainerMemory         // none
 	ContainerThrottled      // none; a rate
 	ContainerAllocated      // resource type
 	ContainerGPUUtilization // device
 	ContainerGPUMemory      // device
+
+	OwnerAllocated  // partition, resource type; a rate
+	OwnerUnmeasured // partition, resource type; a rate
+	OwnerUsed       // partition, resource type; a rate, of the containers whose grant is known
 
 	ClusterCapacity    // partition, resource type
 	ClusterAllocated   // partition, resource type
@@ -80,6 +85,7 @@ type subject uint8
 const (
 	aHost subject = iota
 	aContainer
+	anOwner
 	aScheduler
 	numSubjects
 )
@@ -90,6 +96,8 @@ type form uint8
 const (
 	level   form = iota // the value is the present amount
 	counter             // the rate is kept
+	held                // a counter that may be held at 0 while it is new
+	tally               // a counter whose total is kept
 	state               // the notes hold while the value is not 0
 )
 
@@ -115,10 +123,12 @@ func (s spec) about(of subject) *spec {
 	return &s
 }
 
-func (s spec) rate() *spec {
-	s.form = counter
+func (s spec) as(f form) *spec {
+	s.form = f
 	return &s
 }
+
+func (s spec) rate() *spec { return s.as(counter) }
 
 func (s spec) stating(notes ...attribute.Key) *spec {
 	s.form, s.notes = state, notes
@@ -134,7 +144,7 @@ func specsByName() map[string]*spec {
 	about := func(s subject) func(Metric, ...attribute.Key) *spec {
 		return func(m Metric, labels ...attribute.Key) *spec { return &spec{metric: m, subject: s, labels: labels} }
 	}
-	host, container, scheduler := about(aHost), about(aContainer), about(aScheduler)
+	host, container, owner, scheduler := about(aHost), about(aContainer), about(anOwner), about(aScheduler)
 	return map[string]*spec{
 		semconv.NodeCapacityName:    host(NodeCapacity, partition, resource),
 		semconv.NodeAllocatableName: host(NodeAllocatable, partition, resource),
@@ -153,12 +163,17 @@ func specsByName() map[string]*spec {
 		semconv.HWTemperatureName:    host(GPUTemperature, device).only(semconv.HWSensorLocationKey, "gpu"),
 
 		semconv.ContainerCPUUsageName:         container(ContainerCPU),
-		semconv.ContainerLimitName:            container(ContainerCPULimit).only(resource, semconv.ResourceTypeCPU),
+		semconv.ContainerLimitName:            container(ContainerLimit, resource),
+		semconv.ContainerOOMKillsName:         container(ContainerOOMKills).as(tally),
 		semconv.ContainerMemoryWorkingSetName: container(ContainerMemory),
 		semconv.ContainerCPUThrottledTimeName: container(ContainerThrottled).rate(),
 		semconv.ContainerAllocatedName:        container(ContainerAllocated, resource),
 		semconv.ContainerGPUUtilizationName:   container(ContainerGPUUtilization, device),
 		semconv.ContainerGPUMemoryUsageName:   container(ContainerGPUMemory, device),
+
+		semconv.OwnerAllocatedTimeName:  owner(OwnerAllocated, partition, resource).as(held),
+		semconv.OwnerUnmeasuredTimeName: owner(OwnerUnmeasured, partition, resource).as(held),
+		semconv.OwnerUsedTimeName:       owner(OwnerUsed, partition, resource).as(held).only(semconv.AllocationStateKey, semconv.AllocationKnown),
 
 		semconv.ClusterCapacityName:    scheduler(ClusterCapacity, partition, resource),
 		semconv.ClusterAllocatedName:   scheduler(ClusterAllocated, partition, resource),

@@ -3,7 +3,6 @@ package latest
 import (
 	"cmp"
 	"hash/maphash"
-	"strings"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -22,6 +21,8 @@ type Sender struct {
 	Series Set
 	// Containers holds a host's containers by id.
 	Containers map[string]*Container
+	// Owners holds a host's owners by a hash of their names.
+	Owners map[uint64]*Owner
 
 	arrived time.Duration // the latest batch, on the store's clock
 	pace    pace
@@ -29,6 +30,8 @@ type Sender struct {
 	capacityPace, dispatcherPace pace
 	reports                      reports
 	boots                        boots
+	rivals                       rivals
+	hold                         hold
 }
 
 // SharesName reports whether several hosts go by this one's name, and so overwrite each other's values.
@@ -46,69 +49,12 @@ func (s *Sender) paceOf(m Metric) *pace {
 }
 
 // noteReport takes a point of the sender's capacity.
-func (s *Sender) noteReport(p pmetric.NumberDataPoint, now time.Duration) {
+func (s *Sender) noteReport(m Metric, p pmetric.NumberDataPoint, now time.Duration) {
 	s.reports.note(p.Timestamp(), now, &s.pace)
-	s.boots.note(p.StartTimestamp(), p.Timestamp())
-}
-
-// Container is one container on a host.
-type Container struct {
-	Names
-	Series Set
-}
-
-// Names describes a container. Any of them may be empty.
-type Names struct {
-	Name, Runtime, Partition, Queue, User string
-	Namespace, Pod, PodContainer          string
-	Job, JobID, Task                      string
-}
-
-func (n Names) clone() Names {
-	for _, s := range []*string{&n.Name, &n.Runtime, &n.Partition, &n.Queue, &n.User, &n.Namespace, &n.Pod, &n.PodContainer, &n.Job, &n.JobID, &n.Task} {
-		*s = strings.Clone(*s)
-	}
-	return n
-}
-
-func (n *Names) field(key attribute.Key) *string {
-	switch key {
-	case semconv.ContainerNameKey:
-		return &n.Name
-	case semconv.ContainerRuntimeNameKey:
-		return &n.Runtime
-	case semconv.PartitionKey:
-		return &n.Partition
-	case semconv.QueueKey:
-		return &n.Queue
-	case semconv.UserNameKey:
-		return &n.User
-	case semconv.K8sNamespaceNameKey:
-		return &n.Namespace
-	case semconv.K8sPodNameKey:
-		return &n.Pod
-	case semconv.K8sContainerNameKey:
-		return &n.PodContainer
-	case semconv.JobNameKey:
-		return &n.Job
-	case semconv.JobIDKey:
-		return &n.JobID
-	case semconv.TaskNameKey:
-		return &n.Task
-	}
-	return nil
-}
-
-// rename takes the container's names from its resource.
-func (c *Container) rename(resource pcommon.Map) {
-	var names Names
-	for key, value := range resource.All() {
-		if field := names.field(attribute.Key(key)); field != nil {
-			*field = cut(value.Str(), MaxLabel)
-		}
-	}
-	if names != c.Names {
-		c.Names = names.clone()
+	if m == NodeCapacity {
+		s.boots.note(p.StartTimestamp(), p.Timestamp())
+	} else {
+		s.rivals.noteCapacity(life{p.StartTimestamp(), p.Timestamp()}, now, &s.pace)
 	}
 }
 
@@ -142,14 +88,14 @@ func hashPair(seed maphash.Seed, a, b string) uint64 {
 }
 
 func newSender(key senderKey, resource pcommon.Map, cluster string, now time.Duration) *Sender {
-	name := func(key attribute.Key) string { return strings.Clone(cut(text(resource, key), MaxLabel)) }
+	name := func(key attribute.Key) string { return Shorten(text(resource, key)) }
 	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
 	if key.scheduler {
-		s.Name = cmp.Or(strings.Clone(cut(cluster, MaxLabel)), name(semconv.ClusterNameKey), name("service.name"), name(semconv.SchedulerNameKey))
+		s.Name = cmp.Or(Shorten(cluster), name(semconv.ClusterNameKey), name("service.name"), name(semconv.SchedulerNameKey))
 		s.Kind = name(semconv.SchedulerNameKey)
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))
 	} else {
-		s.Name, s.Containers = name(semconv.HostNameKey), map[string]*Container{}
+		s.Name, s.Containers, s.Owners = name(semconv.HostNameKey), map[string]*Container{}, map[uint64]*Owner{}
 	}
 	return s
 }

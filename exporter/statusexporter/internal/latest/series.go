@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxLabel is the most bytes in a label or a name. A longer name is cut. A
-	// series with a longer label is refused, since cutting could merge it with another.
+	// MaxLabel is the most bytes in a label or a name. A longer name is shortened. A
+	// series with a longer label is refused, since shortening could merge it with another.
 	MaxLabel = 256
 	maxNote  = 512
 )
@@ -67,15 +67,26 @@ func (s *spec) reading(p pmetric.NumberDataPoint) (v float64, ok bool) {
 	default:
 		return 0, false
 	}
+	v, ok = asAmount(v).Get()
+	return v, ok && !p.Flags().NoRecordedValue() && (s.form != state || v > 0)
+}
+
+func asAmount(v float64) measure.Opt[float64] {
 	// Past 2^64 a value is no amount of anything, and sums of such values could overflow.
-	ok = v >= 0 && v <= math.MaxUint64 && !p.Flags().NoRecordedValue() && (s.form != state || v > 0)
-	return math.Abs(v), ok // -0 would print with its sign
+	if v >= 0 && v <= math.MaxUint64 {
+		return measure.Some(math.Abs(v)) // -0 would print with its sign
+	}
+	return measure.Opt[float64]{}
 }
 
 func (s *Series) update(form form, p pmetric.NumberDataPoint, v float64, delta bool) {
 	start, at := p.StartTimestamp(), p.Timestamp()
 	switch {
-	case form != counter:
+	case form == tally && delta:
+		if at != s.at {
+			s.Value = measure.Some(s.Value.Or(0) + v)
+		}
+	case form != counter && form != held:
 		s.Value = measure.Some(v)
 	case delta:
 		s.Value = rate(v, start, at)
@@ -117,6 +128,12 @@ func text(attrs pcommon.Map, key attribute.Key) string {
 		return v.AsString()
 	}
 	return ""
+}
+
+// isTrue also takes the text that some hops make of a boolean.
+func isTrue(attrs pcommon.Map, key string) bool {
+	v, ok := attrs.Get(key)
+	return ok && (v.Bool() || v.Str() == "true")
 }
 
 func cut(s string, n int) string { return s[:min(len(s), n)] }

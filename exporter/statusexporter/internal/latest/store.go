@@ -21,6 +21,7 @@ type Loss uint8
 // The reasons.
 const (
 	ContainersFull Loss = iota // the series limit leaves no room for some containers
+	OwnersFull                 // nor for some owners
 	Full                       // nor for hosts and schedulers
 	LongLabel                  // a label is longer than MaxLabel
 	DeltaLevel                 // an amount came as changes, which do not tell what it is now
@@ -38,9 +39,11 @@ type Store struct {
 	mu      sync.Mutex
 	senders map[senderKey]*Sender
 	// size counts series and senders, since a silent sender has no series and still takes room.
-	size, containerSeries int
-	swept                 time.Duration
-	admitUntil            [numLosses]time.Duration
+	size       int
+	seriesOf   [numSubjects]int // of containers and of owners
+	endings    endings
+	swept      time.Duration
+	admitUntil [numLosses]time.Duration
 }
 
 // NewStore returns a store of at most maxSeries series, which are dropped staleAfter
@@ -49,39 +52,48 @@ func NewStore(maxSeries int, staleAfter time.Duration) *Store {
 	return &Store{
 		specs: specsByName(), seed: maphash.MakeSeed(), epoch: time.Now(),
 		maxSeries: maxSeries, staleAfter: staleAfter, senders: map[senderKey]*Sender{},
+		endings: endings{keys: map[endingKey]bool{}},
 	}
 }
 
 // Contents is all that is fresh in a store, in no order.
 type Contents struct {
 	Hosts, Schedulers []*Sender
+	// Rivalled lists the schedulers whose resource several processes send.
+	Rivalled []*Sender
+	Endings  []*Ending
 	// Silent lists the senders that have stopped lately.
 	Silent []Silence
 	// Losses says why points have been refused lately.
 	Losses    []Loss
 	MaxSeries int
+	// Age is the store's.
+	Age time.Duration
 }
 
 // Silence is a sender whose values have all gone stale.
 type Silence struct {
-	Scheduler      bool
-	Name, Instance string
-	For            time.Duration
+	*Sender
+	Scheduler bool
+	For       time.Duration
 }
 
-// Read calls read with the contents. Add waits meanwhile, and read may keep nothing but strings.
+// Read calls read with the contents. Add waits meanwhile, and read may keep nothing but strings and endings.
 func (s *Store) Read(read func(Contents)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Since(s.epoch)
 	s.sweep(now)
-	c := Contents{MaxSeries: s.maxSeries}
+	c := Contents{MaxSeries: s.maxSeries, Age: now, Endings: s.endings.all()}
 	for key, sender := range s.senders {
 		switch {
 		case s.isSilent(sender, now):
-			c.Silent = append(c.Silent, Silence{key.scheduler, sender.Name, sender.Instance, now - sender.arrived})
+			c.Silent = append(c.Silent, Silence{sender, key.scheduler, now - sender.arrived})
 		case key.scheduler:
 			c.Schedulers = append(c.Schedulers, sender)
+			if now < sender.rivals.until {
+				c.Rivalled = append(c.Rivalled, sender)
+			}
 		default:
 			c.Hosts = append(c.Hosts, sender)
 		}
@@ -107,6 +119,7 @@ func (s *Store) isSilent(sender *Sender, now time.Duration) bool {
 
 func (s *Store) sweep(now time.Duration) {
 	s.swept = now
+	s.endings.sweep(now)
 	// Silent senders give way to live ones when there is no room.
 	crowded := now < s.admitUntil[Full]
 	for key, sender := range s.senders {
@@ -138,6 +151,11 @@ func (s *Store) dropStale(sender *Sender, now time.Duration) {
 			delete(sender.Containers, id)
 		}
 	}
+	for key, o := range sender.Owners {
+		if drop(o.Series, anOwner); len(o.Series) == 0 {
+			delete(sender.Owners, key)
+		}
+	}
 }
 
 // dropAContainer frees at least one series, if any container has one.
@@ -153,9 +171,22 @@ func (s *Store) dropAContainer() {
 	}
 }
 
+// dropAnOwner frees at least one series, if any owner has one.
+func (s *Store) dropAnOwner() {
+	for _, sender := range s.senders {
+		for key, o := range sender.Owners {
+			delete(sender.Owners, key)
+			if len(o.Series) > 0 {
+				s.count(anOwner, -len(o.Series))
+				return
+			}
+		}
+	}
+}
+
 func (s *Store) count(of subject, n int) {
 	s.size += n
-	if of == aContainer {
-		s.containerSeries += n
+	if of == aContainer || of == anOwner {
+		s.seriesOf[of] += n
 	}
 }

@@ -4,10 +4,12 @@ package page
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/view"
@@ -18,20 +20,20 @@ var files embed.FS
 
 // Bars get their lengths from style attributes. Nothing else may be inline, or come from elsewhere.
 const policy = "default-src 'none'; style-src 'self'; style-src-attr 'unsafe-inline'; script-src 'self'; " +
-	"connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'"
+	"connect-src 'self'; img-src 'self'; base-uri 'none'; form-action 'self'"
 
 type handler struct {
 	store   *latest.Store
 	version string
-	// templates are parsed on first use, since most nodes' pages are never opened.
-	templates func() *template.Template
+	// The templates are parsed on first use, since most nodes' pages are never opened. They differ in their links.
+	short, long func() *template.Template
 	// reading lets one request at a time wait for the store, so that a crowd cannot hold up the pipeline.
 	reading sync.Mutex
 }
 
 // NewHandler serves a page of the store's contents at /, and the files it needs.
 func NewHandler(store *latest.Store, version string) http.Handler {
-	h := &handler{store: store, version: version, templates: sync.OnceValue(parseTemplates)}
+	h := &handler{store: store, version: version, short: parseOnce(false), long: parseOnce(true)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", h.servePage)
 	for _, name := range []string{"page.css", "page.js", "icon.svg"} {
@@ -45,11 +47,15 @@ func NewHandler(store *latest.Store, version string) http.Handler {
 	})
 }
 
+// maxQuery is the most characters in a search.
+const maxQuery = 1000
+
 // document is what the templates are given.
 type document struct {
 	*view.Page
-	Host    string // the one that was asked for
-	Long    bool   // lists have their longer limit
+	address
+	// Refusal says why a search was not made.
+	Refusal string
 	Now     time.Time
 	Version string
 }
@@ -57,22 +63,35 @@ type document struct {
 // Several reports whether rows need to name their host.
 func (d document) Several() bool { return d.Hosts.Total() > 1 }
 
+// Starting reports whether the collector's first figures may be still to come.
+func (d document) Starting() bool {
+	return d.Refusal == "" && (d.Age < 5*time.Second || d.Age < 30*time.Second && d.Empty() && d.Query == "")
+}
+
+// Kept says which endings are kept.
+func (document) Kept() string {
+	return fmt.Sprintf("of the last %g hours, up to %s of each kind", latest.EndingsKept.Hours(), view.Number(latest.MaxEndings))
+}
+
 func (h *handler) servePage(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	doc := document{Host: query.Get("host"), Long: query.Has("more"), Now: time.Now().UTC(), Version: h.version}
-	opts := view.Options{Host: doc.Host, Rows: 40, Ranked: 8}
+	doc := document{Page: &view.Page{}, address: parseAddress(r.URL), Now: time.Now().UTC(), Version: h.version}
+	opts, templates := view.Options{Host: doc.Host, Container: doc.Container, Query: doc.Query, Rows: 40, Ranked: 8}, h.short
 	if doc.Long {
-		opts.Rows, opts.Ranked = 2000, 100
+		opts.Rows, opts.Ranked, templates = 2000, 100, h.long
 	}
-	doc.Page = h.read(opts)
+	if n := utf8.RuneCountInString(doc.Query); n > maxQuery {
+		doc.Query, doc.Refusal = "", fmt.Sprintf("The search is too long: it has %s characters, and may have %s.", view.Number(n), view.Number(maxQuery))
+	} else {
+		doc.Page = h.read(opts)
+	}
 
 	var out bytes.Buffer
-	if err := h.templates().ExecuteTemplate(&out, "page.html", doc); err != nil {
+	if err := templates().ExecuteTemplate(&out, "page.html", doc); err != nil {
 		http.Error(w, "rendering the page: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	// A name may be any bytes, or have been cut within a character. An error means that the client has gone.
+	// A name may be any bytes, and a note may have been cut within a character. An error means that the client has gone.
 	_, _ = w.Write(bytes.ToValidUTF8(out.Bytes(), []byte("\uFFFD")))
 }
 
@@ -83,6 +102,8 @@ func (h *handler) read(opts view.Options) (page *view.Page) {
 	return page
 }
 
-func parseTemplates() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{"count": view.Count, "number": view.Number}).ParseFS(files, "*.html"))
+func parseOnce(long bool) func() *template.Template {
+	return sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(links(long)).Funcs(template.FuncMap{"count": view.Count, "number": view.Number}).ParseFS(files, "*.html"))
+	})
 }

@@ -51,10 +51,12 @@ func (p *Page) addGPUs(hosts []*node, rows int) {
 			p.UnhealthyGPUs++
 		}
 	}
-	// An instance has its card's index.
-	p.GPUs = listOf(list, rows, func(a, b GPU) int {
-		return cmp.Or(natural(a.Host, b.Host), natural(a.Index, b.Index), natural(a.Instance, b.Instance), natural(a.ID, b.ID))
-	}, GPU.weight)
+	p.GPUs = listOf(list, rows, byDevice, GPU.weight)
+}
+
+// byDevice puts a card's instances, which have its index, after it.
+func byDevice(a, b GPU) int {
+	return cmp.Or(natural(a.Host, b.Host), natural(a.Index, b.Index), natural(a.Instance, b.Instance), natural(a.ID, b.ID))
 }
 
 func (n *node) gpus() (list []GPU) {
@@ -71,7 +73,7 @@ func (n *node) gpus() (list []GPU) {
 		for _, device := range devicesOf(c) {
 			if known, ok := users[device]; ok {
 				users[device] = append(known, GPUUser{
-					n.describe(id, c), share(c.Series.Value(latest.ContainerGPUUtilization, device)), amount(c.Series.Value(latest.ContainerGPUMemory, device), memory),
+					describe(n.name, id, &c.Names), share(c.Series.Value(latest.ContainerGPUUtilization, device)), amount(c.Series.Value(latest.ContainerGPUMemory, device), memory),
 				})
 			}
 		}

@@ -31,5 +31,5 @@ func (h Host) weight() float64 {
 	if h.Failing {
 		return 2
 	}
-	return min(max(h.CPU.weight(), h.Memory.weight()), 1)
+	return min(max(h.CPU.weight(), h.Memory.weight(), h.GPU.weight()), 1)
 }

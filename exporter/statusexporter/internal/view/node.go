@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -19,6 +20,8 @@ type node struct {
 	homes      map[string]bool            // home, and any other in which it claims capacity
 	reported   map[string]map[string]bool // resource types by partition
 	partitions []string                   // the keys of reported, in order
+	// attributesGPUs reports whether a container with no GPU series is known to use no GPU.
+	attributesGPUs func() bool
 }
 
 func newNode(sender *latest.Sender) *node {
@@ -37,8 +40,12 @@ func newNode(sender *latest.Sender) *node {
 		}
 	}
 	n.partitions = slices.Sorted(maps.Keys(n.reported))
+	n.attributesGPUs = sync.OnceValue(n.seesGPUUsers)
 	return n
 }
+
+// isNoHost is true of containers alone, as another receiver may send them.
+func (n *node) isNoHost() bool { return len(n.Series) == 0 }
 
 // homeOf returns the partition whose capacity the host's jobs of a partition take up.
 func (n *node) homeOf(partition string) string {

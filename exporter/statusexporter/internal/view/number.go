@@ -14,6 +14,8 @@ const unknown = "N/A"
 
 type reading = measure.Opt[float64]
 
+func some(v float64) reading { return measure.Some(v) }
+
 // Amount is a number that may be unknown, or known only in part.
 type Amount struct {
 	reading

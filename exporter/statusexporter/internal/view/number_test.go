@@ -6,12 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/otel-headroom/headroom/internal/common/measure"
 )
 
 func TestNumbersAsText(t *testing.T) {
-	some := measure.Some[float64]
 	partial := Amount{reading: some(3), AtLeast: true}
 	for _, c := range []struct {
 		value fmt.Stringer

@@ -42,8 +42,15 @@ func mostFrequent(reasons []Reason) List[Reason] {
 	}, nil)
 }
 
-// Borrowing reports whether the queue holds more than it is guaranteed.
+// root is the top of a tree of queues.
+const root = "root"
+
+// Borrowing reports whether the queue holds more than it is guaranteed. The root has nobody to borrow from,
+// though it holds more than all when nodes leave with their work.
 func (q Queue) Borrowing() bool {
+	if q.Path == root {
+		return false
+	}
 	return q.Used.Or(0) > 1 || q.Guarantee.Or(1) == 0 && q.Absolute.Or(0) > 0 || q.unguaranteed && !q.Absolute.Known()
 }
 
@@ -78,7 +85,9 @@ func queueTree(set latest.Set, partition string, paths map[string]*queueNames, r
 	inTreeOrder := func(a, b Queue) int {
 		return natural(strings.ReplaceAll(a.Path, ".", "\x00"), strings.ReplaceAll(b.Path, ".", "\x00"))
 	}
-	list := listOf(queues, rows, inTreeOrder, Queue.weight)
+	slices.SortFunc(queues, inTreeOrder)
+	weights := queueWeights(queues)
+	list := listOf(queues, rows, inTreeOrder, func(q Queue) float64 { return weights[q.Path] })
 	var above []string
 	for i := range list.Rows {
 		q := &list.Rows[i]
@@ -88,20 +97,39 @@ func queueTree(set latest.Set, partition string, paths map[string]*queueNames, r
 		if q.Name, q.Depth = q.Path, len(above); q.Depth > 0 {
 			q.Name = q.Path[len(above[q.Depth-1]):]
 		}
-		if q.Depth > 0 || q.Path == "root" || strings.HasPrefix(q.Path, "root.") { // elsewhere a dot is only a part of a name
+		if q.Depth > 0 || q.Path == root || strings.HasPrefix(q.Path, root+".") { // elsewhere a dot is only a part of a name
 			above = append(above, q.Path+".")
 		}
 	}
 	return list
 }
 
-// weight keeps the queues that wait or hold most. No queue outweighs its parent.
-func (q Queue) weight() float64 {
-	weight := q.Absolute.Or(min(q.Used.Or(0)/2, 0.99)) - 1e-9*float64(strings.Count(q.Path, "."))
-	if q.Waiting() {
-		weight++
+// queueWeights keeps the root, then in turn those that wait and those that borrow, so that neither kind crowds out the other,
+// and then those that hold most.
+func queueWeights(queues []Queue) map[string]float64 {
+	// No queue outweighs its parent.
+	size := func(q *Queue) float64 {
+		return q.Absolute.Or(min(q.Used.Or(0)/2, 0.99)) - 1e-9*float64(strings.Count(q.Path, "."))
 	}
-	return weight
+	largest := make([]*Queue, len(queues))
+	for i := range queues {
+		largest[i] = &queues[i]
+	}
+	slices.SortStableFunc(largest, func(a, b *Queue) int { return cmp.Compare(size(b), size(a)) })
+	weights := map[string]float64{}
+	var waiting, borrowing float64
+	for i, q := range largest {
+		place := float64(len(queues) + i)
+		if q.Waiting() {
+			place, waiting = waiting, waiting+1
+		}
+		if q.Borrowing() {
+			place, borrowing = min(place, borrowing), borrowing+1
+		}
+		weights[q.Path] = -place
+	}
+	weights[root] = 1
+	return weights
 }
 
 func newQueue(set latest.Set, partition, path string, n *queueNames) Queue {

@@ -16,7 +16,7 @@ type Resource struct {
 	// These include the partition's nodes that count in another, and those that take no work.
 	WholeCapacity, WholeAllocated Amount
 
-	// Only hosts have these.
+	// Only hosts have these, but for System, which goes with the use that they lend to a scheduler.
 	Allocatable, System Amount
 	// Ungranted counts the containers whose grant is unknown, and Unmeasured the hosts that lack capacity or use.
 	Ungranted, Unmeasured int
@@ -45,8 +45,23 @@ func (r Resource) Full() Share {
 	return r.Allocated.Of(r.Capacity)
 }
 
-// weight is the greater of the shares that are allocated and used.
-func (r Resource) weight() float64 { return max(r.Full().Or(0), r.Used.Of(r.Capacity).Or(0)) }
+// InUse returns the use of containers and of all else.
+func (r Resource) InUse() Amount {
+	all := r.Used
+	if r.System.Positive() {
+		all.AtLeast = all.AtLeast || !all.Known() || r.System.AtLeast
+		all.add(r.System.reading)
+	}
+	return all
+}
+
+// Crowded reports whether so much runs outside containers that their use alone would mislead.
+func (r Resource) Crowded() bool {
+	return r.System.Of(r.Capacity).Or(0) >= 0.25 || r.InUse().Of(r.Capacity).High() && !r.Used.Of(r.Capacity).High()
+}
+
+// weight is the greater of the shares that are allocated and in use.
+func (r Resource) weight() float64 { return max(r.Full().Or(0), r.InUse().Of(r.Capacity).Or(0)) }
 
 // Absent reports whether there is known to be none of the resource.
 func (r Resource) Absent() bool {

@@ -21,13 +21,6 @@ type Nodes struct {
 	Count Amount
 }
 
-func schedulerName(name, instance string) string {
-	if name = cmp.Or(name, "unnamed scheduler"); instance != "" {
-		name += " (" + instance + ")"
-	}
-	return name
-}
-
 // schedulerNames adds the kind to the name of a cluster that several kinds of scheduler report.
 func schedulerNames(senders []*latest.Sender) []string {
 	kindOf, several := map[string]string{}, map[string]bool{}
@@ -39,10 +32,12 @@ func schedulerNames(senders []*latest.Sender) []string {
 	}
 	names := make([]string, len(senders))
 	for i, s := range senders {
-		if names[i] = s.Name; several[s.Name] && s.Kind != "" {
+		if names[i] = cmp.Or(s.Name, "unnamed scheduler"); several[s.Name] && s.Kind != "" {
 			names[i] += " · " + s.Kind
 		}
-		names[i] = schedulerName(names[i], s.Instance)
+		if s.Instance != "" {
+			names[i] += " (" + s.Instance + ")"
+		}
 	}
 	return names
 }
@@ -95,7 +90,7 @@ func (p *Page) lendUse(schedulers []Scheduler, hosts []*node) {
 			for _, measured := range hosts.Resources.Rows {
 				if measured.Capacity.Resource == r.Capacity.Resource && measured.Used.Known() {
 					measured.Used.AtLeast = measured.Used.AtLeast || float64(hosts.Hosts) < nodes.Or(0)
-					partition.Resources.Rows[i].Used, partition.Hosts = measured.Used, hosts.Hosts
+					partition.Resources.Rows[i].Used, partition.Resources.Rows[i].System, partition.Hosts = measured.Used, measured.System, hosts.Hosts
 				}
 			}
 		}

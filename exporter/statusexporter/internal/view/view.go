@@ -7,6 +7,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 )
@@ -15,6 +16,8 @@ import (
 type Options struct {
 	// Host, unless empty, leaves out the schedulers and all hosts of other names.
 	Host string
+	// Container, unless empty, is the id of the only thing to show. If not, Query may have the words that all that is shown must have.
+	Container, Query string
 	// Rows is the most rows in a list, and Ranked the most containers in a ranking.
 	Rows, Ranked int
 }
@@ -22,6 +25,8 @@ type Options struct {
 // Page is all that the status page says. It holds nothing of the store's but strings.
 type Page struct {
 	Notices List[Notice]
+	// Age is how long the store has been there.
+	Age time.Duration
 
 	// Busiest is the dispatcher that gives "Scheduler Busy". It is zero if none is measured.
 	Busiest    Dispatcher
@@ -36,11 +41,19 @@ type Page struct {
 	Rankings           Rankings
 	Sources            List[Source]
 	HostsFailingSource int
+	Owners             Owners
+	Endings            Endings
+
+	// Found is a search's containers. A search also narrows Hosts, Owners and Endings, and has nothing else.
+	Found List[Found]
+	// Detail is the container that was asked for. It comes with nothing but its Endings.
+	Detail *Detail
 }
 
 // Build returns the page for a store's contents.
 func Build(c latest.Contents, opts Options) *Page {
-	if opts.Host != "" {
+	if opts.Host = latest.Shorten(opts.Host); opts.Host != "" {
+		c.Endings = slices.DeleteFunc(c.Endings, func(e *latest.Ending) bool { return hostName(e.Host) != opts.Host })
 		c.Schedulers = nil
 		c.Hosts = slices.DeleteFunc(c.Hosts, func(h *latest.Sender) bool { return hostName(h.Name) != opts.Host })
 		c.Silent = slices.DeleteFunc(c.Silent, func(s latest.Silence) bool { return s.Scheduler || hostName(s.Name) != opts.Host })
@@ -52,20 +65,40 @@ func Build(c latest.Contents, opts Options) *Page {
 	// A fixed order keeps the last digit of a sum from changing between two readings of the same values.
 	slices.SortFunc(hosts, func(a, b *node) int { return natural(a.name, b.name) })
 
-	p := &Page{Partitions: sumPartitions(hosts, opts.Rows), Rankings: rank(hosts, opts.Ranked), Sources: sources(hosts, c.Schedulers, opts.Rows)}
-	// Containers alone, as another receiver may send them, do not make a host.
-	hosts = slices.DeleteFunc(hosts, func(n *node) bool { return len(n.Series) == 0 })
+	p := &Page{Notices: notices(c, opts.Ranked), Age: c.Age}
+	switch words := newTerms(opts.Query); {
+	case opts.Container != "":
+		endings := slices.DeleteFunc(c.Endings, func(e *latest.Ending) bool { return e.ID != opts.Container })
+		p.Detail, p.Endings = newDetail(hosts, endings, opts.Host, opts.Container), newEndings(endings, opts.Rows, opts.Rows)
+	case len(words) > 0:
+		p.addResults(hosts, c.Endings, words, opts)
+	default:
+		p.addOverview(hosts, c, opts)
+	}
+	return p
+}
+
+func (p *Page) addOverview(hosts []*node, c latest.Contents, opts Options) {
+	p.Partitions, p.Rankings, p.Sources = sumPartitions(hosts, opts.Rows), rank(hosts, opts.Ranked), sources(hosts, c.Schedulers, opts.Rows)
+	p.Owners, p.Endings = rankOwners(hosts, nil, opts.Ranked), newEndings(c.Endings, opts.Rows, opts.Ranked)
+	hosts = slices.DeleteFunc(hosts, (*node).isNoHost)
 	p.JobPartitions = splitByJobPartition(hosts, opts.Rows)
 	p.addSchedulers(c.Schedulers, hosts, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)
-	p.Notices = notices(c, opts.Ranked)
-	return p
 }
 
-// Empty reports whether nothing is reporting.
+func (p *Page) addResults(hosts []*node, endings []*latest.Ending, words terms, opts Options) {
+	p.Found, p.Owners = find(hosts, words, opts.Rows), rankOwners(hosts, words, opts.Ranked)
+	p.Endings = newEndings(slices.DeleteFunc(endings, func(e *latest.Ending) bool {
+		return words.matchContainer(describe(hostName(e.Host), e.ID, &e.Names), &e.Names) == noMatch
+	}), opts.Rows, opts.Rows)
+	p.addHosts(slices.DeleteFunc(hosts, func(n *node) bool { return n.isNoHost() || words.match(n.name, n.home) == noMatch }), opts.Rows)
+}
+
+// Empty reports whether there are no metrics to show.
 func (p *Page) Empty() bool {
-	return p.Hosts.Total() == 0 && p.Schedulers.Total() == 0 && p.Rankings.Reported == 0
+	return p.Hosts.Total()+p.Schedulers.Total()+p.Rankings.Reported+len(p.Owners.Tables)+p.Found.Total() == 0 && (p.Detail == nil || p.Detail.Gone)
 }
 
 func hostName(name string) string { return cmp.Or(name, "unnamed host") }
