@@ -148,6 +148,7 @@ func TestAHostGivesItsContainersOrItsCounters(t *testing.T) {
 	r := newRig(node("a", "x", 16, 4, 1) + one)
 	assert.Equal(t, []string{"cpu u: 0.5 / 1 (0), 0.5 50%"}, r.idlers(), "it has no counters")
 	assert.Equal(t, 1, r.page().Owners.Partial)
+	assert.Zero(t, newRig(node("a", "x", 16, 0, 1)).page().Owners.Partial, "nothing is granted")
 }
 
 func TestContainersGiveWayToOwnersAndOwnersToHosts(t *testing.T) {

@@ -24,19 +24,19 @@ import (
 const mib, gib = 1 << 20, 1 << 30
 
 // startGateway starts a collector that measures nothing itself. rm is a ResourceManager's URL, or empty.
-func startGateway(t *testing.T, rm string) *harness.Collector {
+func startGateway(t *testing.T, rm string, args ...string) *harness.Collector {
 	var yarn, receivers string
 	if receivers = "otlp"; rm != "" {
 		yarn, receivers = fmt.Sprintf("yarn: {endpoints: [%q], cluster: hadoop, collection_interval: 2s, initial_delay: 0s}", rm), "otlp, yarn"
 	}
-	c := harness.Start(t, harness.Options{Config: fmt.Sprintf(`
+	c := harness.Start(t, harness.Options{Args: args, Config: fmt.Sprintf(`
 receivers:
   otlp: {protocols: {http: {endpoint: "127.0.0.1:${env:HEADROOM_OTLP_HTTP_PORT}"}}}
   %s
 exporters:
   status: {endpoint: "127.0.0.1:${env:HEADROOM_STATUS_PORT}"}
 service:
-  pipelines: {metrics: {receivers: [%s], exporters: [status]}}
+  pipelines: {metrics: {receivers: [%s], exporters: [status]}, logs: {receivers: [otlp], exporters: [status]}}
   telemetry: {metrics: {level: none}}
 `, yarn, receivers)})
 	c.WaitReady(t)
@@ -69,6 +69,8 @@ type host struct {
 	containers      []container
 	// A process on a GPU is in the container whose place in the list, from 1, is its PID.
 	gpus []*gputest.GPU
+	// root has its files, if the test has written them itself.
+	root string
 }
 
 // write lays out the host's files, and returns its root.
@@ -145,8 +147,11 @@ func (h host) receiver(t *testing.T, interval time.Duration) string {
 	if len(h.gpus) > 0 {
 		library = gputest.Build(t, &gputest.Host{GPUs: h.gpus}).Library
 	}
+	if h.root == "" {
+		h.root = h.write(t)
+	}
 	return fmt.Sprintf("receivers: {headroom: {collection_interval: %v, root_path: %q, host_name: %q, partition: %q, gpu: {library_path: %q}}}",
-		interval, h.write(t), h.name, cmp.Or(h.partition, "default"), library)
+		interval, h.root, h.name, cmp.Or(h.partition, "default"), library)
 }
 
 // start runs the host's own collector, which sends to a gateway.

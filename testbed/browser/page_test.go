@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -44,7 +43,7 @@ func TestEmpty(t *testing.T) {
 	harness.Must(t, provider.Shutdown(t.Context()))
 
 	gateway.Stop(t)
-	b.await("#offline:not([hidden])", "The collector does not answer. These values are old.")
+	b.await("#offline:not([hidden])", gone)
 }
 
 // TestGateway has three collectors, the example scheduler and the yarn receiver all report a default and a gpu partition.
@@ -75,8 +74,8 @@ func TestGateway(t *testing.T) {
 	b.await(example+".dispatchers tbody tr", "scheduler | workers busy: # of 1 | #% | #% | #% | # | # | #*")
 	b.await(hadoop+`[data-partition="gpu"] .resources td:nth-last-child(-n+2):not(:empty)`, "1 8.3%\n12\n5 GiB 42%\n12 GiB\n2 50%\n4")
 	b.await(hadoop+`[data-partition="gpu"] [data-queue^="root.a."]`, ""+
-		"a1 | 200% | 50% | 1 vCore 5 GiB 2 GPU | 0\n"+
-		"a2 | 44% | 33% | 0 reserved 1 vCore 4 GiB 1 GPU | 2 vCore 8 GiB 2 GPU")
+		"a1 | guaranteed * limit * | 200% | 50% | 1 vCore 5 GiB 2 GPU | 0\n"+
+		"a2 | guaranteed * limit * | 44% | 33% | 0 reserved 1 vCore 4 GiB 1 GPU | 2 vCore 8 GiB 2 GPU")
 
 	b.await("#gpus tbody tr", ""+
 		"gpu-1 GPU 0 NVIDIA A100-SXM4-80GB | ok | 96% | 70 GiB of 80 GiB | 348 W | 72 °C | train-ranker 96% 70 GiB docker\n"+
@@ -95,8 +94,7 @@ func TestGateway(t *testing.T) {
 
 	// A folded tree stays folded.
 	b.click(hadoop + "summary")
-	before := eval[string](b, `updated.dateTime`)
-	harness.Eventually(t, "a refresh", func() bool { return eval[string](b, `updated.dateTime`) != before })
+	b.refresh()
 	b.await("details:not([open]) summary", "5 queues")
 
 	b.click(`#hosts a[href="?host=node-2"]`)
@@ -130,8 +128,7 @@ func TestOneHost(t *testing.T) {
 		t.Error("a paused page refreshes")
 	}
 
-	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	harness.Must(t, err)
+	b.allowScripts(false)
 	b.open(c)
 	b.await("#updated", "#:#:# UTC") // the script would have made it local time
 	b.await("#largest li:first-child", "train-ranker docker 96 GiB of 128 GiB granted")
@@ -213,7 +210,7 @@ func TestFiveThousandContainers(t *testing.T) {
 	b.await("#container-count", "Containers 5,000 1 throttled")
 	// 4,997 × 100 MiB + 24 GiB are used, and 4,997 × 128 MiB + 118 GiB granted.
 	b.await(`#partitions [data-resource="memory"]`, "Memory | * | 512 GiB 50% | 743 GiB 73% | 1 TiB")
-	b.await("#busiest li p.name", markup+"\n"+strings.Repeat("long", 64)+"\n\u202eשלום")
+	b.await("#busiest li p.name", markup+"\n"+strings.Repeat("long", 30)+"…*…"+strings.Repeat("long", 25)+"\n\u202eשלום")
 	b.await("#busy strong", "#%")
 	b.await("title, main img, main script", "Headroom")
 	b.review("5000")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
@@ -37,5 +38,12 @@ service: {extensions: [basicauth]}`)
 	b.click("footer a")
 	b.await("footer a", "Shorter lists")
 	b.await("#pause:not([hidden])", "Pause")
+	b.focus("#search input")
+	b.press("redis" + kb.Enter)
+	b.await("#results tbody th", "redis node-1 docker")
+	b.click("#results th a")
+	b.await(`#usage [data-resource="memory"]`, "Memory | 2 GiB idle | 8 GiB | 6 GiB | 8 GiB")
+	b.click("h1 a")
+	b.await("#host-count strong", "1")
 	b.review("proxy")
 }

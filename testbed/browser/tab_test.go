@@ -6,6 +6,7 @@ package browser_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,14 @@ import (
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
+
+// TestMain runs more tests at once than a small machine has cores, since they mostly wait.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // tab is a browser with one page open.
 type tab struct {
@@ -82,8 +91,37 @@ func eval[T any](b *tab, format string, args ...any) T {
 
 func (b *tab) open(c *harness.Collector) {
 	b.t.Helper()
-	run(b, chromedp.Navigate("http://"+c.StatusAddr+"/"))
+	b.visit(c, "")
 }
+
+func (b *tab) visit(c *harness.Collector, query string) {
+	b.t.Helper()
+	run(b, chromedp.Navigate("http://"+c.StatusAddr+"/"+query))
+}
+
+func (b *tab) allowScripts(allow bool) {
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: !allow})
+	harness.Must(b.t, err)
+}
+
+// refresh returns once the page is one that the collector made after the call.
+func (b *tab) refresh() {
+	b.t.Helper()
+	asked := time.Now().UnixMilli()
+	harness.Eventually(b.t, "a refresh", func() bool { return eval[bool](b, `Date.parse(updated.dateTime) > %d || (refresh(), false)`, asked) })
+}
+
+// fetches counts the requests of the page's script that have been answered.
+func (b *tab) fetches() int {
+	return eval[int](b, `performance.getEntriesByType("resource").filter(r => r.initiatorType == "fetch").length`)
+}
+
+func (b *tab) focus(selector string) {
+	b.t.Helper()
+	eval[bool](b, `(document.querySelector(%q).focus(), true)`, selector)
+}
+
+func (b *tab) press(keys string) { run(b, chromedp.KeyEvent(keys)) }
 
 func (b *tab) resize(width int64) { run(b, chromedp.EmulateViewport(width, 900)) }
 

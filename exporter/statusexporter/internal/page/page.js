@@ -3,7 +3,7 @@
 
 const interval = 5000;
 // An answer that takes longer than this is warned of, and still waited for.
-const overdue = 4000;
+const overdue = 3500;
 // A page that waits for its first figures asks this often, so many times.
 const hurriedInterval = 500;
 const hurriedTries = 20;

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/semconv"
@@ -30,9 +31,8 @@ func (hs *holdings) add(n *node) {
 		whole = unknown == 0
 	} else {
 		hs.addContainers(n)
-		whole = whole || len(n.Containers)+unknown == 0 && n.containers(n.partitions...).Or(0) == 0
 	}
-	if !whole {
+	if !whole && slices.ContainsFunc(measuredTypes(), func(resource string) bool { return n.total(resource).Allocated.Positive() }) {
 		hs.partial++
 	}
 }
