@@ -18,8 +18,8 @@ func TestWorkOutsideContainersFillsAHost(t *testing.T) {
 	assert.Equal(t, "z", r.page().Partitions.Rows[39].Name)
 	assert.Contains(t, r.text(t, "/"), "z z 2 8 of 8 100% in use, 7.5 outside containers 0% allocated")
 	assert.Contains(t, r.text(t, "/"), "h0 h0 2 4.5 of 8 50% allocated")
-	assert.Contains(t, r.text(t, "/"), "used as measured on 1 host Resource Used Allocated Capacity CPU 7.5 CPU outside containers 0.5 6.2% 100% in use in all")
-	assert.Contains(t, r.text(t, "/?host=z"), "CPU 7.5 CPU outside containers 0.5 6.2% 100% in use in all")
+	assert.Contains(t, r.text(t, "/"), "used as measured on 1 host Resource Used Allocated Capacity CPU 7.5 CPU outside containers 0.5 6.2% 100% in total")
+	assert.Contains(t, r.text(t, "/?host=z"), "CPU 7.5 CPU outside containers 0.5 6.2% 100% in total")
 }
 
 func TestACutListOfQueuesKeepsThoseThatWaitAndThoseThatBorrow(t *testing.T) {

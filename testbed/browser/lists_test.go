@@ -20,7 +20,7 @@ func TestAHostThatIsFullOfOtherWork(t *testing.T) {
 	}
 	b.review("outside-list")
 	b.visit(gateway, "?host=zealous")
-	b.await(`[data-resource="cpu"] .warn`, "8 CPU outside containers\n100% in use in all")
+	b.await(`[data-resource="cpu"] .warn`, "8 CPU outside containers\n100% in total")
 	b.review("outside")
 }
 
