@@ -219,14 +219,14 @@ func (in *intake) hasRoom(of subject) bool {
 	case of == aContainer:
 		return in.refuse(ContainersFull)
 	case in.seriesOf[aContainer] > 0:
-		in.dropAContainer()
+		in.dropOne(aContainer)
 		in.sets[aContainer] = nil // it may have been this one
 		in.refuse(ContainersFull)
 		return true
 	case of == anOwner:
 		return in.refuse(OwnersFull)
 	case in.seriesOf[anOwner] > 0:
-		in.dropAnOwner()
+		in.dropOne(anOwner)
 		in.refuse(OwnersFull)
 		return true
 	}

@@ -158,30 +158,28 @@ func (s *Store) dropStale(sender *Sender, now time.Duration) {
 	}
 }
 
-// dropAContainer frees at least one series, if any container has one.
-func (s *Store) dropAContainer() {
+// dropOne deletes containers or owners until it has freed a series, if any of them has one.
+func (s *Store) dropOne(of subject) {
 	for _, sender := range s.senders {
-		for id, c := range sender.Containers {
-			delete(sender.Containers, id)
-			if len(c.Series) > 0 {
-				s.count(aContainer, -len(c.Series))
-				return
-			}
+		var freed int
+		if of == aContainer {
+			freed = dropFirst(sender.Containers, func(c *Container) Set { return c.Series })
+		} else {
+			freed = dropFirst(sender.Owners, func(o *Owner) Set { return o.Series })
+		}
+		if s.count(of, -freed); freed > 0 {
+			return
 		}
 	}
 }
 
-// dropAnOwner frees at least one series, if any owner has one.
-func (s *Store) dropAnOwner() {
-	for _, sender := range s.senders {
-		for key, o := range sender.Owners {
-			delete(sender.Owners, key)
-			if len(o.Series) > 0 {
-				s.count(anOwner, -len(o.Series))
-				return
-			}
+func dropFirst[K comparable, V *Container | *Owner](members map[K]V, series func(V) Set) (freed int) {
+	for key, member := range members {
+		if delete(members, key); len(series(member)) > 0 {
+			return len(series(member))
 		}
 	}
+	return 0
 }
 
 func (s *Store) count(of subject, n int) {
