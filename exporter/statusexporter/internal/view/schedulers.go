@@ -89,7 +89,9 @@ func (p *Page) lendUse(schedulers []Scheduler, hosts []*node) {
 		for i, r := range partition.Resources.Rows {
 			for _, measured := range hosts.Resources.Rows {
 				if measured.Capacity.Resource == r.Capacity.Resource && measured.Used.Known() {
-					measured.Used.AtLeast = measured.Used.AtLeast || float64(hosts.Hosts) < nodes.Or(0)
+					if float64(hosts.Hosts) < nodes.Or(0) {
+						measured.Used.AtLeast, measured.System.AtLeast = true, true
+					}
 					partition.Resources.Rows[i].Used, partition.Resources.Rows[i].System, partition.Hosts = measured.Used, measured.System, hosts.Hosts
 				}
 			}
