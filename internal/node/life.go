@@ -40,7 +40,8 @@ func (e *Ending) Efficiency(r account.Resource) measure.Opt[measure.Ratio] {
 	if r == account.Memory {
 		used, granted = account.Amount(e.WorkingSetPeak), e.Granted[r]
 	}
-	if !used.Known() {
+	// One that ran out of memory needed more than any reading shows.
+	if !used.Known() || r == account.Memory && (e.OOMKills.Or(0) > 0 || e.OOMSuspected) {
 		return measure.Opt[measure.Ratio]{}
 	}
 	return measure.Share(used.Or(0), granted.Or(0))

@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/node/account"
 	"github.com/otel-headroom/headroom/internal/testkit/recording"
 )
@@ -160,12 +161,13 @@ func TestSumsEqualTheModelsAsHoldersComeAndGo(t *testing.T) {
 		cfg.Platforms.Slurm.Scontrol = []string{"sh", "-c", `for id; do :; done; cat "$0/$id"`, m.jobs.Root}
 		synctest.Test(t, func(t *testing.T) {
 			s, began := start(t, cfg), time.Now()
+			var got Snapshot
 			for step := range 50 {
 				event := m.step()
 				happened[event] = true
 				m.listPods()
 				// A scheduler is asked again within 30 s of the sample that shows a change.
-				var got Snapshot
+				var before Snapshot
 				for range 3 {
 					const wait = 31 * time.Second
 					time.Sleep(wait)
@@ -174,9 +176,9 @@ func TestSumsEqualTheModelsAsHoldersComeAndGo(t *testing.T) {
 						m.groups[path] = g
 					}
 					m.scene.Show(m.groups, recording.Outside{Seconds: systemCPUs * time.Since(began).Seconds()})
-					got = s.Sample(t.Context())
+					before, got = got, s.Sample(t.Context())
 				}
-				if wrong := m.check(got); wrong != "" {
+				if wrong := m.check(got) + checkOwners(before, got); wrong != "" {
 					t.Fatalf("seed %d, step %d, after %s: %s", seed, step, event, wrong)
 				}
 			}
@@ -190,6 +192,32 @@ func TestSumsEqualTheModelsAsHoldersComeAndGo(t *testing.T) {
 
 // The made-up host uses this much beside its groups.
 const systemCPUs, systemMemory = 0.5, 6 << 30
+
+// checkOwners wants the counters to rise at the rate of the sums, which check has compared with the model's.
+func checkOwners(before, after Snapshot) (wrong string) {
+	var rise account.Charge
+	seconds := after.Host.At.Sub(before.Host.At).Seconds()
+	for _, now := range after.Owners {
+		amount := now.Value
+		for _, then := range before.Owners {
+			if then.Owner == now.Owner && then.Column == now.Column && then.Resource == now.Resource {
+				amount -= then.Value
+			}
+		}
+		rise[now.Column][now.Resource] = measure.Some(rise[now.Column][now.Resource].Or(0) + amount/seconds)
+	}
+	for _, r := range []account.Resource{account.CPU, account.Memory} {
+		row := sumOf(after, r)
+		for column, want := range map[account.Column]float64{
+			account.Allocated: row.Allocated.Or(-1), account.UsedOfGrant: row.Used.Or(-1), account.UsedUngranted: 0, account.Unmeasured: 0,
+		} {
+			if got := rise[column][r].Or(0); math.Abs(got-want) > 1e-3 {
+				wrong += fmt.Sprintf("\nthe owners' column %d of %s rises by %v a second, want %v", column, r, got, want)
+			}
+		}
+	}
+	return wrong
+}
 
 func (m *model) check(s Snapshot) (wrong string) {
 	var heldCPUs, heldMemory, busy, memory float64

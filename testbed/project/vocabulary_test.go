@@ -15,6 +15,7 @@ import (
 
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
+	"github.com/otel-headroom/headroom/internal/common/ending"
 	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
@@ -51,6 +52,22 @@ func declared(t *testing.T, receiver string) (entries []string) {
 	return entries
 }
 
+// endings lists the names in the record of a container's end.
+func endings(t *testing.T) []string {
+	names := regexp.MustCompile(`= "(headroom\.[a-z_.]+)"`).FindAllStringSubmatch(read(t, "internal/common/ending/ending.go"), -1)
+	var attributes []string
+	for _, m := range names {
+		if m[1] != ending.Event && !strings.HasSuffix(m[1], ".") {
+			attributes = append(attributes, m[1])
+		}
+	}
+	for _, resourceType := range []string{"cpu", "vcore", "memory", "gpu"} {
+		grant := ending.GrantOf(resourceType)
+		attributes = append(attributes, grant.Allocated, grant.AllocatedTime, grant.UsedTime, grant.Efficiency)
+	}
+	return []string{entry("headroom", ending.Event, "event", "-", attributes)}
+}
+
 // emitted lists what the SDK really emits with everything turned on.
 func emitted(t *testing.T) (entries []string) {
 	provider, reader := readertest.New(t)
@@ -84,7 +101,7 @@ func emitted(t *testing.T) (entries []string) {
 
 // Users' queries depend on every line of the golden list. Add to it with -update, and change nothing that is there.
 func TestTheVocabularyIsTheGoldenList(t *testing.T) {
-	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), declared(t, "kubernetes"), emitted(t))
+	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), declared(t, "kubernetes"), endings(t), emitted(t))
 	slices.Sort(got)
 	if *update {
 		harness.Must(t, os.WriteFile(harness.Checkout(golden), []byte(strings.Join(got, "\n")+"\n"), 0o644))

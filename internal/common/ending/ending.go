@@ -34,7 +34,7 @@ type Grant struct {
 	Allocated string
 	// AllocatedTime and UsedTime are in that unit times seconds, over the time in which both were known.
 	AllocatedTime, UsedTime string
-	// Efficiency is from 0 to 1: UsedTime over AllocatedTime, or for memory WorkingSetPeak over Allocated.
+	// Efficiency is from 0 to 1: UsedTime over AllocatedTime, or for memory WorkingSetPeak over Allocated, unless memory ran out.
 	Efficiency string
 }
 

@@ -64,6 +64,7 @@ func TestEndingsKeepOOMKillsAndPeaks(t *testing.T) {
 	between(func() { exhaust(victim); remove(victim) })
 	end = want(victim, 1, false)
 	end.Want(t, 0, "headroom.end.final")
+	end.WantNone(t, "headroom.end.memory.efficiency")
 	end.Want(t, 64*mib, "headroom.end.memory.limit")
 
 	between(func() { exhaust(lingering); lingering.stop() })
