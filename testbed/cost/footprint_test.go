@@ -5,6 +5,8 @@ package cost_test
 import (
 	"fmt"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +18,7 @@ import (
 // The kernel's share is the growth of its slabs, which needs a machine that does nothing else.
 func BenchmarkBinary(b *testing.B) {
 	const interval = 10 * time.Second
-	for _, setup := range []string{"otlp", "default"} {
+	for _, setup := range []string{"otlp", "default", "sums_only"} {
 		for _, n := range []int{0, 1000} {
 			b.Run(fmt.Sprintf("%s/%d", setup, n), func(b *testing.B) {
 				f := newFleet(b, n)
@@ -56,6 +58,17 @@ func startBinary(b *testing.B, setup, root string) (*harness.Collector, func() i
 		collector, sink := harness.Scrape(b, "headroom", "root_path: "+root, harness.Options{})
 		return collector, func() int { return len(sink.Next(b).Select("container.cpu.time")) }
 	}
-	collector := harness.Start(b, harness.Options{Env: []string{"HEADROOM_ROOT_PATH=" + root}})
+	opts := harness.Options{Env: []string{"HEADROOM_ROOT_PATH=" + root}}
+	if setup == "sums_only" {
+		opts.Args = []string{"--set=receivers.headroom.containers.sums_only=true"}
+		collector, counted := harness.Start(b, opts), regexp.MustCompile(`(?m)^headroom_node_containers\{.*="known".*="cpu".*\} (\d+)$`)
+		return collector, func() (n int) {
+			if m := counted.FindStringSubmatch(collector.Prometheus()); m != nil {
+				n, _ = strconv.Atoi(m[1])
+			}
+			return n
+		}
+	}
+	collector := harness.Start(b, opts)
 	return collector, func() int { return strings.Count(collector.Prometheus(), "\ncontainer_cpu_time_seconds_total{") }
 }
