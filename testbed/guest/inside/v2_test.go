@@ -52,6 +52,7 @@ func TestMemoryPressureAndAnOOMKill(t *testing.T) {
 	points.Want(t, 64*mib, "headroom.container.limit", byType, "memory")
 	points.Want(t, 1, "headroom.container.limit", byType, "cpu")
 	points.Want(t, 0, "headroom.container.oom_kills")
+	earlier := points.One(t, "headroom.node.oom_kills").Value // of other tests
 
 	// Two busy loops on one CPU keep each other waiting.
 	stops := []func(){cg.Burn(group), cg.Burn(group)}
@@ -76,7 +77,7 @@ func TestMemoryPressureAndAnOOMKill(t *testing.T) {
 	cg.Remove(group)
 	points = sink.Fresh(t)
 	points.WantNone(t, "", "container.id", id)
-	points.Want(t, kills, "headroom.node.oom_kills")
+	points.Want(t, earlier+kills, "headroom.node.oom_kills")
 }
 
 func TestControllersAndCPUsComeAndGo(t *testing.T) {
