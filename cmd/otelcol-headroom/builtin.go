@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
+	"go.opentelemetry.io/collector/pipeline"
 	"go.uber.org/zap"
 )
 
@@ -63,11 +64,19 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 			return nil, err
 		}
 	}
-	destinations, err := destinationsFrom(os.Getenv)
+	forMetrics, err := destinationFrom(os.Getenv, pipeline.SignalMetrics)
 	if err != nil {
 		return nil, err
 	}
-	for _, to := range destinations {
+	// These variables may have been set for other programs, and must not cost the metrics.
+	forLogs, err := logsDestinationFrom(os.Getenv)
+	if err != nil {
+		b.log.Warn("Endings go with the metrics, since their own destination is not valid", zap.Error(err))
+	}
+	for _, to := range []*destination{forMetrics, forLogs} {
+		if to == nil {
+			continue
+		}
 		if to.isSelf(os.Getenv) {
 			b.log.Warn("Not exporting over OTLP: the endpoint is this collector's own receiver",
 				zap.String("endpoint", to.url.Host), zap.String("remedy", "change HEADROOM_OTLP_GRPC_PORT and HEADROOM_OTLP_HTTP_PORT, or the endpoint"))

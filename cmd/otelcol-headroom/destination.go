@@ -86,25 +86,16 @@ func ownPrefix(signal pipeline.Signal) string {
 	return "OTEL_EXPORTER_OTLP_" + strings.ToUpper(signal.String()) + "_"
 }
 
-// destinationsFrom returns the metrics' destination, and the logs' if they do not go with the metrics.
-func destinationsFrom(getenv func(string) string) (all []*destination, err error) {
-	signals := []pipeline.Signal{pipeline.SignalMetrics}
+// logsDestinationFrom returns nil unless the variables give logs another destination than the metrics'.
+func logsDestinationFrom(getenv func(string) string) (*destination, error) {
 	apart := getenv(ownPrefix(pipeline.SignalMetrics)+"ENDPOINT") != ""
 	for _, name := range []string{"ENDPOINT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"} {
 		apart = apart || getenv(ownPrefix(pipeline.SignalLogs)+name) != ""
 	}
-	if apart && !logsAreOff(getenv) {
-		signals = append(signals, pipeline.SignalLogs)
+	if !apart || logsAreOff(getenv) {
+		return nil, nil
 	}
-	for _, signal := range signals {
-		d, err := destinationFrom(getenv, signal)
-		if err != nil {
-			return nil, err
-		} else if d != nil {
-			all = append(all, d)
-		}
-	}
-	return all, nil
+	return destinationFrom(getenv, pipeline.SignalLogs)
 }
 
 // parseHeaders reads "a=1,b=x%20y". Its errors leave the text out, since it may hold a secret.

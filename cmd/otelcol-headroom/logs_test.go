@@ -26,6 +26,7 @@ func TestTheLogsPipelineFollowsTheMetrics(t *testing.T) {
 		{"METRICS_ENDPOINT=http://gw/in", "{}", both + "[status]"},
 		{"ENDPOINT=http://gw METRICS_ENDPOINT=http://prom:4317", "{}", both + "[status otlp_http/endings] http://gw/v1/logs"},
 		{"ENDPOINT=http://gw:4317 LOGS_ENDPOINT=http://loki/push", "{}", both + "[status otlp_http/endings] http://loki/push"},
+		{"ENDPOINT=unix:///otel.sock METRICS_ENDPOINT=http://gw:4317", "{}", both + "[status otlp_grpc]"},
 		{"LOGS_ENDPOINT=http://loki:4317", "{}", both + "[status otlp_grpc/endings]"},
 		{"ENDPOINT=http://gw LOGS_PROTOCOL=nonsense OTEL_LOGS_EXPORTER=None", "{}", both + "[status]"},
 	} {

@@ -110,6 +110,16 @@ func TestOwnersCountersAreHeldAtZeroAndThenJump(t *testing.T) {
 	})
 }
 
+func TestANewUnmeasuredPartLeavesTheRestOfAnOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, start := newRig(), time.Now().Add(-time.Hour)
+		r.every(interval, 1, node("a", "x", 16, 4, 1)+counters("user.name=u", start, 400, -1, 100))
+		r.every(interval, 1, node("a", "x", 16, 4, 1)+counters("user.name=u", start, 440, 0, 110))
+		assert.Equal(t, []string{"cpu u: 1 / 4 (0), 3 75%"}, r.idlers())
+		assert.Equal(t, 1, r.page().Owners.Partial)
+	})
+}
+
 func TestACounterThatStaysAtZeroIsIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, start := newRig(), time.Now()

@@ -135,7 +135,11 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 func (s *cgroupSource) readOne(f *follower, host Host) error {
 	if g := f.Scope.Group; f.serial == 0 || f.incarnation != g.Incarnation {
 		s.serials++
-		*f = follower{group: group{Found: f.Found, serial: s.serials, included: f.included, reported: f.reported, started: g.NotBefore}, incarnation: g.Incarnation}
+		lineage := s.serials
+		if f.serial != 0 && g.Moved && !f.vanished {
+			lineage = f.lineage
+		}
+		*f = follower{group: group{Found: f.Found, serial: s.serials, lineage: lineage, included: f.included, reported: f.reported, started: g.NotBefore}, incarnation: g.Incarnation}
 		if f.started.IsZero() {
 			f.started = host.Started // the kernel keeps no creation time, and this is the nearest bound
 		}

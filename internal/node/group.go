@@ -14,7 +14,9 @@ import (
 type group struct {
 	*discover.Found
 	// serial is given to no other group or incarnation.
-	serial   uint64
+	serial uint64
+	// lineage is the serial of the first incarnation that this one only continues, in other hierarchies.
+	lineage  uint64
 	included bool // by the filters
 	reported bool // included, and holding one of the places within the limit
 	started  time.Time
@@ -34,9 +36,9 @@ type group struct {
 	settings   platform.Cgroup
 }
 
-// isGone reports whether the incarnation with a serial has been removed or replaced.
-func (g *group) isGone(serial uint64) bool {
-	return g.serial != serial || g.vanished || g.Scope.Group.Gone()
+// isGone reports whether the cgroup of a lineage has been removed or replaced.
+func (g *group) isGone(lineage uint64) bool {
+	return g.lineage != lineage || g.vanished || g.Scope.Group.Gone()
 }
 
 // follower turns one cgroup's readings into a group.
@@ -59,8 +61,7 @@ func (f *follower) date(stamp time.Time, host Host) {
 	notBefore, now := f.Scope.Group.NotBefore, f.stats.At
 	// A stamp may be from another clock, or from when the inodes were last loaded.
 	credible := stamp.After(host.Started.Add(-slack)) && !stamp.After(now)
-	// One that is older than the tree thinks has only moved between hierarchies.
-	f.isNew = !notBefore.IsZero() && (!credible || stamp.After(notBefore.Add(-slack)))
+	f.isNew = !notBefore.IsZero() && f.lineage == f.serial && (!credible || stamp.After(notBefore.Add(-slack)))
 	switch hadTime := f.stats.CPUTime.Or(0) <= seconds(now.Sub(stamp))*measure.Seconds(host.CPUs.Or(1)); {
 	case f.isNew && (!credible || !hadTime):
 		f.made = notBefore
@@ -81,7 +82,9 @@ func (f *follower) advance(before time.Time) {
 			f.counters.restart()
 		}
 		f.cpuSpent = measure.Some(total - f.cpuTime.Or(0))
-		if f.cpuWatched = f.cpuSpent; !f.cpuTime.Known() && !f.isNew {
+		if f.cpuWatched = f.cpuSpent; !f.cpuTime.Known() && f.lineage != f.serial {
+			f.cpuWatched = measure.Opt[measure.Seconds]{} // the counter is another one
+		} else if !f.cpuTime.Known() && !f.isNew {
 			f.cpuWatched = measure.Some[measure.Seconds](0)
 		}
 		f.cpuTime = f.stats.CPUTime

@@ -26,7 +26,12 @@ type sighting struct {
 	// heldSince, if not zero, is from when its holder's grant is still to be charged. That grant only moves between the holder's workloads.
 	heldSince time.Time
 
+	// wholeGrant is its holder's, if it stands for all of that one's work.
+	wholeGrant *account.Amounts
+
 	included, measured bool
+	// silent marks a remainder that has no ending, since its holder's containers have.
+	silent bool
 }
 
 // history follows workloads from sample to sample. It charges them to their owners, and finds those that have ended.
@@ -73,16 +78,15 @@ func (h *history) lifeOf(s *sighting) *life {
 		}
 		h.lives[s.key] = l
 	case l.ended:
-		l = l.next(h.last)
+		l = &life{at: h.last, again: true, toldKills: l.toldKills + l.OOMKills.Or(0)}
 		h.lives[s.key] = l
-	case !l.missed.IsZero():
-		l.Duration += seconds(h.last.Sub(l.at))
-		l.Watched += seconds(h.last.Sub(l.at))
-		l.at, l.missed = h.last, time.Time{}
 	}
-	l.sighting, l.sample = *s, h.sample
+	// A job that runs again has held its grant through its pause. A holder that has lost its cgroup passed the filters with it.
+	included := l.included
+	l.sighting, l.sample, l.missed = *s, h.sample, time.Time{}
+	l.included = l.included || included
 	// A grant that only waited for its cgroup has not ended when that comes.
-	l.ends = l.ends || s.measured || s.group != nil
+	l.ends = !s.silent && (l.ends || s.measured || s.group != nil)
 	return l
 }
 
@@ -121,11 +125,7 @@ func (h *history) sweep(e *evidence, listed *listing) (over []*life) {
 		gone := l.group == nil || l.group.isGone(key.serial)
 		lingers := !gone && l.group.round == e.cgroups.round
 		if lingers && !l.ended {
-			if l.missed.IsZero() {
-				l.missed = h.now
-				h.countLast(l, e)
-			}
-			l.read(&l.group.stats)
+			h.countLeftover(l, e)
 		}
 		h.settle(l)
 		// One that is neither gone nor read is no longer taken for a container, as when it turns out to hold a Kubernetes node.
@@ -140,13 +140,17 @@ func (h *history) sweep(e *evidence, listed *listing) (over []*life) {
 	return over
 }
 
-// countLast counts the interval in which a container's cgroup became a leftover.
-func (h *history) countLast(l *life, e *evidence) {
-	if l.group.cpuWatched.Or(0) == 0 {
-		return // a process cannot end without using CPU time, so it had gone before
+// countLeftover reads a container's cgroup that no longer counts, and counts the last interval if it still ran in that.
+func (h *history) countLeftover(l *life, e *evidence) {
+	l.missed, l.cpuSpent = cmp.Or(l.missed, h.now), l.group.cpuWatched
+	if l.cpuSpent.Or(0) == 0 { // a process cannot end without using CPU time
+		if l.measured {
+			l.read(&l.group.stats)
+		}
+		return
 	}
 	w := Workload{Label: l.Label, Stats: l.group.stats, Granted: l.grant}
-	w.Used[account.GPU], l.cpuSpent = e.gpus.usedBy(l.group), l.group.cpuWatched
+	w.Used[account.GPU], l.wholeGrant = e.gpus.usedBy(l.group), nil
 	if l.heldSince.IsZero() {
 		h.count(l, &w, e)
 	} else { // its grant and its last use have passed to its holder's remainder

@@ -63,6 +63,17 @@ func (h *holder) hasContainers() bool {
 	return slices.ContainsFunc(h.members, func(m member) bool { return !m.Guest && !m.facts.Sandbox })
 }
 
+// runsContainers reports whether any of its containers, other than a sandbox, has its work in its own cgroup.
+func (h *holder) runsContainers() bool {
+	return slices.ContainsFunc(h.members, func(m member) bool { return m.presence == running && !m.facts.Sandbox })
+}
+
+// runsInSandbox reports whether its work runs in its sandbox, as under gVisor. A pause container has under 1 MiB.
+func (h *holder) runsInSandbox() bool {
+	const least = measure.Bytes(8 << 20)
+	return !h.runsContainers() && slices.ContainsFunc(h.members, func(m member) bool { return m.presence == running && m.stats.WorkingSet.Or(0) >= least })
+}
+
 // claim returns its whole grant, and the GPUs of those of its containers that do not run.
 func (h *holder) claim() (m grant.Member) {
 	if m.Role = grant.Remainder; h.released() {

@@ -11,7 +11,7 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform"
 )
 
-// workloadKey follows a workload from sample to sample: by its cgroup's serial, or else by its id.
+// workloadKey follows a workload from sample to sample: by its cgroup's lineage, or else by its id.
 type workloadKey struct {
 	serial uint64
 	id     string

@@ -59,25 +59,15 @@ type life struct {
 	missed time.Time
 	// ends says that it has had something to tell of. ended says that it has been told, and its cgroup lingers.
 	ends, ended bool
-	// told is the part of the kernel's counters that was in the endings of earlier lives in the same cgroup.
-	told struct {
-		cpuTime  measure.Seconds
-		oomKills uint64
-		lives    bool
-	}
+	// again says that the cgroup has had an earlier life, whose endings told of so many OOM kills.
+	again     bool
+	toldKills uint64
+	// gap says that some CPU time was lost, when the cgroup moved between hierarchies.
+	gap bool
 	// grant is the one in the latest sample.
 	grant account.Amounts
 	// uncharged waits for the owner's names.
 	uncharged *account.Charge
-}
-
-// next returns the life of what runs in l's cgroup after l has ended.
-func (l *life) next(since time.Time) *life {
-	next := &life{at: since, told: l.told}
-	next.told.cpuTime += l.CPUTime.Or(0)
-	next.told.oomKills += l.OOMKills.Or(0)
-	next.told.lives = true
-	return next
 }
 
 // advance counts w up to the sample at now, and returns its use since l.at as amounts times seconds.
@@ -86,16 +76,16 @@ func (l *life) advance(w *Workload, now time.Time, interval measure.Seconds, sha
 	l.at, l.LastSeen, l.Label = now, w.Stats.At, w.Label
 	l.Duration += span
 	l.Watched += span
-	l.grant, l.MemoryLimit = w.Granted, w.Stats.MemoryLimit
+	l.grant, l.MemoryLimit = *cmp.Or(l.wholeGrant, &w.Granted), w.Stats.MemoryLimit
 	if l.measured {
 		used[account.CPU] = account.Amount(l.cpuSpent)
 		used[account.VCore] = share.ToVCores(used[account.CPU])
-		used[account.Memory] = times(account.Amount(w.Stats.WorkingSet), span)
+		used[account.Memory] = times(account.Amount(w.Stats.WorkingSet), min(span, interval))
 		used[account.GPU] = times(w.Used[account.GPU], interval) // it is a mean since the sample before, whenever w began
 		l.read(&w.Stats)
 		l.readGPUs(w, used[account.GPU])
 	}
-	for r, grant := range w.Granted {
+	for r, grant := range l.grant {
 		if grant.Or(0) > 0 || l.Granted[r].Or(0) == 0 && grant.Known() {
 			l.Granted[r] = grant
 		}
@@ -109,21 +99,26 @@ func (l *life) advance(w *Workload, now time.Time, interval measure.Seconds, sha
 
 // read takes what a reading of the cgroup says of the whole life. A file that could not be read leaves the last that was known.
 func (l *life) read(s *cgroup.Stats) {
-	l.Final = s.Occupancy == cgroup.Vacant && s.CPUTime.Known()
-	if total, ok := s.CPUTime.Get(); ok {
-		l.CPUTime = measure.Some(max(total-l.told.cpuTime, 0))
+	l.Final = s.Occupancy == cgroup.Vacant && l.cpuSpent.Known() && !l.gap
+	switch spent, ok := l.cpuSpent.Get(); {
+	case !l.CPUTime.Known() && !l.again:
+		l.CPUTime = s.CPUTime
+	case ok:
+		l.CPUTime = measure.Some(l.CPUTime.Or(0) + spent)
+	case s.CPUTime.Known():
+		l.gap, l.Final = true, false
 	}
 	if kills, ok := s.OOMKills.Get(); ok {
-		l.OOMKills = measure.Some(kills - min(kills, l.told.oomKills))
+		l.OOMKills = measure.Some(kills - min(kills, l.toldKills))
 	}
 	raise(&l.WorkingSetPeak, s.WorkingSet)
-	if raise(&l.MemoryPeak, s.Memory); !l.told.lives {
+	if raise(&l.MemoryPeak, s.Memory); !l.again {
 		raise(&l.MemoryPeak, s.MemoryPeak)
 	}
 }
 
 func (l *life) readGPUs(w *Workload, used measure.Opt[float64]) {
-	if used.Known() && (len(w.GPUs) > 0 || w.Granted[account.GPU].Known() || l.GPUTime.Known()) {
+	if used.Known() && (len(w.GPUs) > 0 || l.grant[account.GPU].Known() || l.GPUTime.Known()) {
 		l.GPUTime = measure.Some(l.GPUTime.Or(0) + measure.Seconds(used.Or(0)))
 	}
 	var memory measure.Opt[measure.Bytes]

@@ -12,7 +12,7 @@ import (
 // listing is the workloads of one sample, with their sums.
 type listing struct {
 	workloads []Workload
-	// sightings has one for each workload, and betweenSteps the serials of the leftovers that may be jobs between steps. Both are valid until the next sample.
+	// sightings has one for each workload, and betweenSteps the lineages of the leftovers that may be jobs between steps. Both are valid until the next sample.
 	sightings    []sighting
 	betweenSteps map[uint64]bool
 	holders      []Holder
@@ -67,7 +67,7 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			room--
 		}
 		w.Label = r.labels.of(&d.naming, entry.Partition)
-		r.sightings = append(r.sightings, r.sight(i, measured))
+		r.sightings = append(r.sightings, r.sight(i, measured, totals))
 	}
 	for i := range r.holders {
 		if h := &r.holders[i]; h.alive() {
@@ -88,17 +88,21 @@ func (e *evidence) seesAllUseOf(granted *account.Amounts) (seen account.Flags) {
 	return seen
 }
 
-func (r *roster) sight(i int, measured bool) sighting {
+// sight keeps a pointer into totals, the holders' grants, which are still being added up.
+func (r *roster) sight(i int, measured bool, totals []account.Amounts) sighting {
 	d, holder := &r.drafts[i], r.claims[i].Holder
 	s := sighting{key: d.key, measured: measured}
 	if holder != grant.NoHolder {
-		s.heldSince = r.holders[holder].since
+		h := &r.holders[holder]
+		if s.heldSince = h.since; d.rest != nil && !d.rest.beside || d.names.Sandbox && h.runsInSandbox() {
+			s.wholeGrant = &totals[holder]
+		}
 	}
 	if d.group != nil {
 		s.group, s.made, s.included, s.cpuSpent = d.group, d.group.made, d.group.included, d.group.cpuWatched
 	}
 	if d.rest != nil {
-		s.group, s.cpuSpent = nil, d.rest.cpuWatched
+		s.group, s.cpuSpent, s.silent = nil, d.rest.cpuWatched, d.rest.beside
 	}
 	return s
 }

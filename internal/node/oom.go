@@ -2,6 +2,7 @@ package node
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
@@ -18,8 +19,8 @@ func blameForStrayKills(over []*life, cgroups cgroupReading) {
 			continue
 		}
 		own := l.group.Scope.Group
-		if seen := own.OOMKillsSeen(); l.group.vanished && l.group.serial == l.key.serial && seen > l.told.oomKills+l.OOMKills.Or(0) {
-			l.OOMKills = measure.Some(seen - l.told.oomKills) // it went between two reads of one sample
+		if seen := own.OOMKillsSeen(); l.group.vanished && l.group.lineage == l.key.serial && seen > l.toldKills+l.OOMKills.Or(0) {
+			l.OOMKills = measure.Some(seen - l.toldKills) // it went between two reads of one sample
 		}
 		witness := own.Parent
 		for witness.Parent != nil && cgroups.strayKills[witness].Kills == 0 && (witness.Gone() || !cgroups.keepsKills || witness.NotBefore.After(l.made)) {
@@ -31,7 +32,7 @@ func blameForStrayKills(over []*life, cgroups cgroupReading) {
 		stray, first := cgroups.strayKills[witness], lives[0]
 		switch {
 		case stray.Kills == 0:
-		case len(lives) == 1 && !stray.Hostwide && !hadFleetingContainer(witness, first.group.Platform):
+		case len(lives) == 1 && !stray.Hostwide && !hasRival(witness, over, first.group.Platform):
 			first.OOMKills = measure.Some(first.OOMKills.Or(0) + stray.Kills)
 		default:
 			for _, l := range lives {
@@ -41,14 +42,10 @@ func blameForStrayKills(over []*life, cgroups cgroupReading) {
 	}
 }
 
-// hadFleetingContainer reports whether one of a platform's containers, or pods, came and went below g between two samples.
-func hadFleetingContainer(g *cgroup.Group, p *platform.Platform) bool {
-	return slices.ContainsFunc(g.Fleeting(), func(name string) bool {
-		place := platform.PlaceOf(g.Path + "/" + name)
-		id, _ := p.Match(place)
-		if id.ID == "" && p.Holders != nil {
-			id, _ = p.Holders.Match(place)
-		}
-		return id.ID != ""
+// hasRival reports whether g has lost a child that is none of the endings, such as a service, or a container that came and went between two samples.
+func hasRival(g *cgroup.Group, over []*life, p *platform.Platform) bool {
+	return slices.ContainsFunc(g.Departed(), func(name string) bool {
+		isOrHolds := func(l *life) bool { return strings.HasPrefix(l.Path+"/", g.Path+"/"+name+"/") }
+		return (p.IsMonitor == nil || !p.IsMonitor(name)) && !slices.ContainsFunc(over, isOrHolds)
 	})
 }

@@ -27,6 +27,8 @@ type remainder struct {
 	spent, cpuTime measure.Seconds
 	cpu            account.Meter
 	noticed        bool
+	// beside says that the holder's work has run in some container, so that the remainder is only what is left over.
+	beside bool
 	// cpuWatched is the part of cpuTime that this sample shows for the first time, without what was spent before the first sample.
 	cpuWatched measure.Opt[measure.Seconds]
 	counted    measure.Opt[measure.Seconds]

@@ -136,10 +136,10 @@ func (r *roster) draftContainer(g *group, described lookup.Description) {
 	if g.HeldBy != discover.NoHolder {
 		h = &r.holders[g.HeldBy]
 	}
-	d := draft{naming: naming{key: workloadKey{serial: g.serial}, id: &g.Identity, names: described.Names, withheld: described.Withheld}, group: g}
+	d := draft{naming: naming{key: workloadKey{serial: g.lineage}, id: &g.Identity, names: described.Names, withheld: described.Withheld}, group: g}
 	if d.presence = presenceOf(g, described.Facts, h); d.presence == leftover {
 		if g.Platform.HasSteps && described.Facts.Standing == platform.Unjudged && !h.released() {
-			r.betweenSteps[g.serial] = true
+			r.betweenSteps[g.lineage] = true
 		}
 		return
 	}
@@ -186,7 +186,7 @@ func (r *roster) draftRemainder(h *holder, index int, now time.Time) {
 		h.since = now.Add(-min(now.Sub(made), now.Sub(h.since)))
 		r.remainders[h.ID] = rest
 	}
-	rest.sample = r.samples
+	rest.sample, rest.beside = r.samples, rest.beside || h.runsContainers() || h.runsInSandbox()
 	d := draft{naming: naming{key: workloadKey{id: h.ID}, id: &h.Identity, names: h.Names, withheld: h.Withheld}, rest: rest}
 	if len(h.groups) > 0 {
 		d.group = h.groups[0]

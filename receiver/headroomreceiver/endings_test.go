@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,6 +24,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
+	"github.com/otel-headroom/headroom/internal/testkit/platformtest"
 	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
@@ -175,6 +180,7 @@ func TestASlurmJobHasNotEndedBetweenItsSteps(t *testing.T) {
 		}
 		set("job_1", 0, 1)
 		set("job_2", 0, 1)
+		h.SetFile("system.slice/slurmstepd.scope/job_1", "memory.max", "4\n")
 		p := startPipelines(t, h.Root, "", true, nil)
 		set("job_2", 1, 0) // and is left behind
 		for i, populated := range []int{0, 0, 1, 0} {
@@ -182,7 +188,8 @@ func TestASlurmJobHasNotEndedBetweenItsSteps(t *testing.T) {
 			p.next().WantNone(t, "")
 		}
 		h.Remove("sys/fs/cgroup/system.slice/slurmstepd.scope/job_1")
-		wantEnding(t, p.next(), "duration=40 watched=40 final=1 cpu.time=12 memory.peak=1 memory.working_set_peak=1")
+		wantEnding(t, p.next(), "duration=40 watched=40 final=1 cpu.time=12 memory.peak=1 memory.working_set_peak=1 memory.limit=4 "+
+			"memory.allocated=4 memory.allocated_time=160 memory.used_time=30 memory.efficiency=0.25")
 		time.Sleep(10 * time.Minute)
 		p.next().Want(t, 10, "headroom.end.duration", "headroom.job.id", "2")
 	})
@@ -250,6 +257,95 @@ func TestAnOOMKillIsFoundAboveAPodThatHasGone(t *testing.T) {
 		end.Want(t, 1, "headroom.end.oom_kills", byID, recording.ID(1))
 		end.Want(t, 0, "headroom.end.oom_kills", byID, recording.ID(2))
 		end.WantNone(t, "headroom.end.oom_suspected")
+	})
+}
+
+func TestAKillThatMayBeAServicesIsOnlySuspected(t *testing.T) {
+	for sibling, kills := range map[string]float64{"leaky.service": 0, "libpod-conmon-" + recording.ID(1) + ".scope": 1} {
+		synctest.Test(t, func(t *testing.T) {
+			h, groups := recording.MadeUp(t, 8), []string{"machine.slice/libpod-" + recording.ID(1) + ".scope", "machine.slice/" + sibling}
+			for _, g := range append(groups, "machine.slice") {
+				h.SetGroup(g, 1, 1)
+				h.SetFile(g, "memory.events", "oom_kill 0\n")
+			}
+			p := startPipelines(t, h.Root, "", true, nil)
+			for _, g := range groups {
+				h.Remove("sys/fs/cgroup/" + g)
+			}
+			h.SetFile("machine.slice", "memory.events", "oom_kill 1\n")
+			end := p.next()
+			if end.Want(t, kills, "headroom.end.oom_kills"); end.Has("headroom.end.oom_suspected") != (kills == 0) {
+				t.Errorf("beside %s: %s", sibling, end.Brief())
+			}
+		})
+	}
+}
+
+func TestWhatAContainerLeavesInItsPodHasNoEnding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, pod := recording.MadeUp(t, 8), "kubepods/burstable/podaa"
+		h.SetGroup(pod, 40, 100<<20)
+		h.SetGroup(pod+"/"+recording.ID(1), 40, 100<<20)
+		p := startPipelines(t, h.Root, "owners: {zero_for: 0s}", true, nil)
+		h.Remove("sys/fs/cgroup/" + pod + "/" + recording.ID(1))
+		h.SetGroup(pod, 45, 2<<20)
+		p.next().Want(t, 1, ended, byID, recording.ID(1))
+		h.Remove("sys/fs/cgroup/" + pod)
+		p.next().WantNone(t, "")
+		if used := p.lastMetrics().Select(usedTime, byType, "cpu").Sum(); used != 5 {
+			t.Errorf("its owner used %v s, want 5", used)
+		}
+	})
+}
+
+// Each recording's pod requests 250m and 64Mi, and burns 500m. The kubelet still lists it when its cgroup has gone.
+func TestOneEndingComparesAGVisorPodWithItsRequest(t *testing.T) {
+	for _, name := range []string{"gvisor/v2-kubelet", "gvisor/v2-kubelet-systemd", "gvisor/v1-kubelet"} {
+		var listed atomic.Bool
+		listed.Store(true)
+		pods := readRecorded(t, name, "meta/kubelet-pods.json")
+		kubelet := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			platformtest.Replies{"/pods": map[bool]string{true: pods, false: `{"kind":"PodList","items":[]}`}[listed.Load()]}.ServeHTTP(w, r)
+		}))
+		synctest.Test(t, func(t *testing.T) {
+			h := recording.Unpack(t, name)
+			p := startPipelines(t, h.Root, "kubernetes: {kubelet: {endpoint: '"+kubelet.URL+"'}}", true, nil)
+			h.Advance()
+			p.next()
+			for _, pattern := range []string{"/kubepods*/*burstable*/*pod?*", "/*/kubepods*/*burstable*/*pod?*"} {
+				dirs, _ := filepath.Glob(h.Root + "/sys/fs/cgroup" + pattern)
+				for _, dir := range dirs {
+					h.Remove(strings.TrimPrefix(dir, h.Root))
+				}
+			}
+			end := p.next()
+			listed.Store(false)
+			time.Sleep(3 * time.Minute)
+			end = append(end, p.next()...)
+			end.Want(t, 0.25*10, "headroom.end.cpu.allocated_time")
+			end.WantNear(t, 1, 0.2, "headroom.end.cpu.efficiency") // the two frames are about 5 s apart
+			end.WantNear(t, 0.78, 0.05, "headroom.end.memory.efficiency")
+		})
+		kubelet.Close()
+	}
+}
+
+func TestLeavingAHierarchyIsNoEnding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const id = "0f36836c7b137c50654c35f4d6679507e27f95f9724fe7265f3582525f528801"
+		h := recording.Unpack(t, "hybrid-docker-cgroupfs")
+		p := startPipelines(t, h.Root, "", true, nil)
+		h.Advance()
+		p.next()
+		counted := p.lastMetrics().One(t, "container.cpu.time", byID, id).Value
+		for _, hierarchies := range []string{"cpu*", "*"} {
+			p.next().WantNone(t, "")
+			dirs, _ := filepath.Glob(h.Root + "/sys/fs/cgroup/" + hierarchies + "/docker/" + id)
+			for _, dir := range dirs {
+				h.Remove(strings.TrimPrefix(dir, h.Root))
+			}
+		}
+		p.next().Want(t, counted, "headroom.end.cpu.time")
 	})
 }
 

@@ -1,6 +1,10 @@
 package cgroup
 
-import "github.com/otel-headroom/headroom/internal/common/measure"
+import (
+	"slices"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+)
 
 // The kill that ends a container often removes its counter before it is read. On v2 every group above keeps the
 // count, and on any layout the host does, but neither says whose it was.
@@ -65,6 +69,24 @@ func (r *Reader) findStrays(g *Group, count measure.Opt[uint64], strays map[*Gro
 	kills = max(kills, below)
 	t.explained += kills
 	return kills
+}
+
+// noteDeparture remembers a child that may have left stray kills.
+func (t *Tree) noteDeparture(g *Group, name string) {
+	const most = 64
+	if len(g.departed) == 0 {
+		t.bereft = append(t.bereft, g)
+	}
+	if len(g.departed) < most && !slices.Contains(g.departed, name) {
+		g.departed = append(g.departed, name)
+	}
+}
+
+func (t *Tree) forgetDepartures() {
+	for _, g := range t.bereft {
+		g.departed = nil
+	}
+	t.bereft = nil
 }
 
 // OOMKillsSeen returns the count that StrayOOMKills last found in g.

@@ -48,7 +48,7 @@ type Tree struct {
 	unlisted  []Unlisted
 
 	watcher       watcher
-	visited       []*Group // those with fleeting children
+	bereft        []*Group // those whose children have departed
 	eventsLost    bool     // since the last Refresh
 	cpusetChanges uint64   // counts what may have changed any group's effective cpuset
 
@@ -65,6 +65,8 @@ type Group struct {
 	Children []*Group
 	// Incarnation changes when the group is replaced under the same path.
 	Incarnation uint32
+	// Moved says that this incarnation is the one before it, which has joined or left the hierarchy that its CPU time is read from.
+	Moved bool
 	// NotBefore is the last time that this incarnation was seen not to exist. It is zero if it was there from the start.
 	NotBefore time.Time
 	// Edits changes when a setting may have been written: at once if the group is watched, and otherwise at its next recheck.
@@ -82,7 +84,7 @@ type Group struct {
 	watched  bool  // in every hierarchy, since before the last refresh
 	relist   bool  // its children may have changed
 	turn     uint8 // spreads the rechecks over the refreshes
-	fleeting []string
+	departed []string
 
 	// The rest is the Reader's. The tree only drops it, when the group changes or goes.
 	held        [numFiles]heldFD
@@ -97,6 +99,16 @@ type Group struct {
 // inodes holds a group's directory in each hierarchy; 0 means absent.
 type inodes [numControllers]uint64
 
+// has reports whether all of some's directories are among these.
+func (all inodes) has(some inodes) bool {
+	for h, inode := range some {
+		if inode != 0 && all[h] != inode {
+			return false
+		}
+	}
+	return true
+}
+
 // Child returns the child with the given name. It is nil if there is none, or if g is nil.
 func (g *Group) Child(name string) *Group {
 	if g == nil {
@@ -108,8 +120,9 @@ func (g *Group) Child(name string) *Group {
 // Gone reports whether a Refresh has found g removed.
 func (g *Group) Gone() bool { return g.inodes == inodes{} }
 
-// Fleeting names some of the children that came and went between the last two refreshes. It has none if g is polled.
-func (g *Group) Fleeting() []string { return g.fleeting }
+// Departed names up to 64 of the children that were removed or replaced between the last two refreshes.
+// Those that also came in that time are among them only if g is watched.
+func (g *Group) Departed() []string { return g.departed }
 
 // Open finds the hierarchies of the host whose root directory is root, a clean
 // absolute path. The tree is empty until the first Refresh.

@@ -35,6 +35,7 @@ func (t *Tree) Refresh() []Unlisted {
 	t.began = time.Now()
 	t.refreshes++
 	t.unlisted = t.unlisted[:0]
+	t.forgetDepartures()
 	t.eventsLost = !t.drain()
 	for i := range t.hierarchies {
 		if replaced, err := t.hierarchies[i].reopen(); err != nil {
@@ -160,6 +161,7 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 		return false
 	case inodes{}:
 		g.retireOOMKills()
+		t.noteDeparture(g.Parent, g.Name)
 		delete(g.Parent.byName, g.Name)
 		t.forget(g)
 		t.version++
@@ -168,13 +170,16 @@ func (t *Tree) reconcile(g *Group) (gone bool) {
 	if h := t.indexOf[memory]; h != notMounted && g.inodes[h] != listed[h] {
 		g.retireOOMKills()
 	}
-	isNew, source := g.inodes == inodes{}, t.cpuTimeSource(g)
+	before, source := g.inodes, t.cpuTimeSource(g)
 	g.inodes = listed
 	t.release(g)
 	// Joining or leaving a hierarchy is no restart, unless CPU time comes from there.
-	if !isNew && source != t.cpuTimeSource(g) {
+	if now := t.cpuTimeSource(g); before != (inodes{}) && source != now {
 		g.Incarnation++
-		g.strays = strayTally{}
+		if g.Moved = listed.has(source) || before.has(now); !g.Moved {
+			g.strays = strayTally{}
+			t.noteDeparture(g.Parent, g.Name)
+		}
 		g.NotBefore, g.listedAt, g.born = g.Parent.listedAt, g.Parent.listedAt, t.refreshes
 	}
 	return false

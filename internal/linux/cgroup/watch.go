@@ -84,10 +84,7 @@ func (t *Tree) drain() (complete bool) {
 	if t.watcher.fd < 0 {
 		return true
 	}
-	for _, g := range t.visited {
-		g.fleeting = nil
-	}
-	t.visited, complete = nil, true
+	complete = true
 	// The queue holds 16,384 events by default. A writer that outruns us must not hold up the scrape.
 	for range 64 {
 		n, err := unix.Read(t.watcher.fd, t.buf)
@@ -117,7 +114,7 @@ func (t *Tree) apply(g *Group, mask uint32, name []byte) {
 		g.relist = true
 		if mask&unix.IN_DELETE != 0 {
 			t.cpusetChanges++ // a partition that ends gives its CPUs back
-			t.noteFleeting(g, name)
+			t.noteDeparture(g, string(name))
 		}
 	case string(name) == "cgroup.subtree_control" || string(name) == "cgroup.pressure":
 		g.invalidate()
@@ -132,14 +129,6 @@ func (t *Tree) apply(g *Group, mask uint32, name []byte) {
 		g.invalidate()
 	case bytes.HasPrefix(name, []byte("cgroup.")) || string(name) == "tasks":
 		g.cache.occupancy = occupancyCheck{}
-	}
-}
-
-// noteFleeting takes the name of a child that was removed.
-func (t *Tree) noteFleeting(g *Group, name []byte) {
-	const most = 16
-	if g.byName[string(name)] == nil && len(g.fleeting) < most {
-		g.fleeting, t.visited = append(g.fleeting, string(name)), append(t.visited, g)
 	}
 }
 

@@ -56,13 +56,13 @@ func (n *node) sendsEveryContainer() bool {
 		(len(n.Owners) == 0 || used && (granted > 0 || shouldBeGranted == 0))
 }
 
-// ownerRates counts the counters of grants that have a rate, and those that have none yet.
+// ownerRates counts the counters of grants that have a rate, and those of grants or their unmeasured parts that have none yet.
 func (n *node) ownerRates() (known, unknown int) {
 	for _, o := range n.Owners {
 		for key, series := range o.Series {
 			if key.Metric == latest.OwnerAllocated && series.Value.Known() {
 				known++
-			} else if key.Metric == latest.OwnerAllocated {
+			} else if key.Metric == latest.OwnerAllocated || key.Metric == latest.OwnerUnmeasured && !series.Value.Known() {
 				unknown++
 			}
 		}
@@ -79,7 +79,7 @@ func (hs *holdings) addCounters(n *node) {
 			}
 			var unmeasured float64
 			if s := o.Series[latest.Key{Metric: latest.OwnerUnmeasured, Labels: key.Labels}]; s != nil {
-				unmeasured = min(s.Value.Or(held), held)
+				unmeasured = min(s.Value.Or(0), held) // a new one is mostly a small part, and the host counts as partial meanwhile
 			}
 			used, ok := o.Series.Value(latest.OwnerUsed, key.Labels[0], key.Labels[1]).Get()
 			if !ok || held > 0 && unmeasured == held {
