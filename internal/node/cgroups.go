@@ -170,7 +170,7 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 		explainGap(&f.group, s.log) // not at first, when the runtime may still be making its directories
 	}
 	if f.made.IsZero() {
-		f.date(s.tree.MadeBy(f.Scope.Group), host)
+		f.date(s.tree, host)
 	}
 	f.advance(lastRead)
 	if f.settingsDue() {

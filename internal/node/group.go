@@ -20,7 +20,7 @@ type group struct {
 	included bool // by the filters
 	reported bool // included, and holding one of the places within the limit
 	started  time.Time
-	// made is when the cgroup was made, as near as can be told. isNew says that this was after the first sample.
+	// made is when the cgroup was made, as near as can be told. isNew says that no sample before its first reading could have seen it.
 	made  time.Time
 	isNew bool
 	// round is the last in which it was read, and vanished says that it was gone by a later read.
@@ -56,12 +56,12 @@ type follower struct {
 }
 
 // date works out when the cgroup was made, from its first reading and the time on its inodes.
-func (f *follower) date(stamp time.Time, host Host) {
+func (f *follower) date(tree *cgroup.Tree, host Host) {
 	const slack = time.Second // inodes are stamped by a coarse clock
-	notBefore, now := f.Scope.Group.NotBefore, f.stats.At
+	stamp, notBefore, now := tree.MadeBy(f.Scope.Group), f.Scope.Group.NotBefore, f.stats.At
 	// A stamp may be from another clock, or from when the inodes were last loaded.
 	credible := stamp.After(host.Started.Add(-slack)) && !stamp.After(now)
-	f.isNew = !notBefore.IsZero() && f.lineage == f.serial && (!credible || stamp.After(notBefore.Add(-slack)))
+	f.isNew = tree.JustFound(f.Scope.Group) && (!credible || stamp.After(notBefore.Add(-slack)))
 	switch hadTime := f.stats.CPUTime.Or(0) <= seconds(now.Sub(stamp))*measure.Seconds(host.CPUs.Or(1)); {
 	case f.isNew && (!credible || !hadTime):
 		f.made = notBefore

@@ -103,6 +103,20 @@ func TestWhatRanBeforeTheCollectorIsNotCounted(t *testing.T) {
 	})
 }
 
+func TestAContainerThatIsTakenUpAgainIsNotCountedTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := recording.MadeUp(t, 8)
+		r := newRig(t, h.Root, byTeam)
+		r.scrape()
+		j := job{n: 1, team: "a", cpus: 2}.start(h, 15, 1)
+		r.scrapeAfter(tick)
+		h.SetGroup(j.group()+"/kubepods/pod1/"+recording.ID(2), 0, 1) // for a while it is a Kubernetes node
+		r.scrapeAfter(tick)
+		h.Remove("sys/fs/cgroup/" + j.group() + "/kubepods")
+		r.scrapeAfter(tick).Want(t, 15, usedTime, byType, "cpu", byQueue, "a")
+	})
+}
+
 func TestWhatCannotBeComparedIsKeptApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := recording.MadeUp(t, 8)

@@ -6,6 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// JustFound reports whether the last Refresh was the first to see g's incarnation, and some earlier one saw that it was not there.
+func (t *Tree) JustFound(g *Group) bool {
+	return g.born == t.refreshes && !g.NotBefore.IsZero() && !g.Moved
+}
+
 // MadeBy returns a time at which g already existed, or zero. The kernel keeps no time of creation, but it stamps a
 // cgroup's inodes when they are first looked up, which a runtime does at once. The time is later than that if the
 // kernel has since dropped them from its cache.
