@@ -162,7 +162,7 @@ func sumOwners(workloads []node.Workload, cfg *node.Config, host *byResource[cap
 		return most
 	}
 	slices.SortFunc(owners, func(a, b owner) int {
-		return cmp.Or(cmp.Compare(idleShare(&b), idleShare(&a)), strings.Compare(a.String(), b.String()), strings.Compare(a.Partition, b.Partition))
+		return cmp.Or(cmp.Compare(idleShare(&b), idleShare(&a)), strings.Compare(a.whose(), b.whose()), strings.Compare(a.Partition, b.Partition))
 	})
 	return owners
 }
@@ -186,7 +186,7 @@ func namesOf(o account.Owner) ownerNames {
 	return ownerNames{o.User, o.Account, o.Namespace, o.Queue, o.Partition}
 }
 
-func (n ownerNames) String() string { return join(", ", n.User, n.Account, n.Namespace, n.Queue) }
+func (n ownerNames) whose() string { return join(", ", n.User, n.Account, n.Namespace, n.Queue) }
 
 // plus adds what is known.
 func (a amount) plus(term measure.Opt[float64]) amount {

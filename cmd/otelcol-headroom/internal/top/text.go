@@ -75,7 +75,7 @@ func (r *Report) ownerTable(shown []account.Resource) *table {
 			h := o.Resources.of(resource)
 			row = append(row, format(resource, h.Allocated, h.Used, h.Idle)...)
 		}
-		name := cmp.Or(o.String(), "(no owner)")
+		name := cmp.Or(o.whose(), "(no owner)")
 		if o.Partition != r.Partition {
 			name += " in " + o.Partition
 		}
@@ -105,7 +105,7 @@ func (r *Report) containerTable(shown []account.Resource) *table {
 		if c.Remainder {
 			name += " (outside its containers)"
 		}
-		t.rows = append(t.rows, append(row, join(": ", c.ownerNames.String(), name)))
+		t.rows = append(t.rows, append(row, join(": ", c.whose(), name)))
 	}
 	return t
 }
