@@ -57,7 +57,7 @@ func (r Resource) InUse() Amount {
 
 // Crowded reports whether so much runs outside containers that their use alone would mislead.
 func (r Resource) Crowded() bool {
-	return r.System.Of(r.Capacity).Or(0) >= 0.25 || r.InUse().Of(r.Capacity).High() && !r.Used.Of(r.Capacity).High()
+	return r.System.Of(r.Capacity).Or(0) >= 0.5 || r.InUse().Of(r.Capacity).High() && !r.Used.Of(r.Capacity).High()
 }
 
 // weight is the greater of the shares that are allocated and in use.
