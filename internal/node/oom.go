@@ -14,8 +14,8 @@ import (
 func blameForStrayKills(over []*life, cgroups cgroupReading) {
 	suspects := map[*cgroup.Group][]*life{}
 	for _, l := range over {
-		// A sandbox is the last that the kernel would kill, and a cgroup that lingers still has its own count.
-		if l.group == nil || !l.measured || l.Final || l.Sandbox || !l.group.isGone(l.key.serial) {
+		// A pause container is the last that the kernel would kill, and a cgroup that lingers still has its own count.
+		if l.group == nil || !l.measured || l.Final || l.Sandbox && l.wholeGrant == nil || !l.group.isGone(l.key.serial) {
 			continue
 		}
 		own := l.group.Scope.Group

@@ -299,6 +299,7 @@ func TestWhatAContainerLeavesInItsPodHasNoEnding(t *testing.T) {
 }
 
 // Each recording's pod requests 250m and 64Mi, and burns 500m. The kubelet still lists it when its cgroup has gone.
+// The first is made to end with an OOM kill.
 func TestOneEndingComparesAGVisorPodWithItsRequest(t *testing.T) {
 	for _, name := range []string{"gvisor/v2-kubelet", "gvisor/v2-kubelet-systemd", "gvisor/v1-kubelet"} {
 		var listed atomic.Bool
@@ -318,13 +319,21 @@ func TestOneEndingComparesAGVisorPodWithItsRequest(t *testing.T) {
 					h.Remove(strings.TrimPrefix(dir, h.Root))
 				}
 			}
+			if name == "gvisor/v2-kubelet" {
+				h.SetFile("kubepods", "memory.events", "oom_kill 1\n")
+				h.SetFile("kubepods/burstable", "memory.events", "oom_kill 1\n")
+			}
 			end := p.next()
 			listed.Store(false)
 			time.Sleep(3 * time.Minute)
 			end = append(end, p.next()...)
 			end.Want(t, 0.25*10, "headroom.end.cpu.allocated_time")
 			end.WantNear(t, 1, 0.2, "headroom.end.cpu.efficiency") // the two frames are about 5 s apart
-			end.WantNear(t, 0.78, 0.05, "headroom.end.memory.efficiency")
+			if name == "gvisor/v2-kubelet" {
+				end.Want(t, 1, "headroom.end.oom_kills", "headroom.container.sandbox", "true")
+			} else {
+				end.WantNear(t, 0.78, 0.05, "headroom.end.memory.efficiency")
+			}
 		})
 		kubelet.Close()
 	}
