@@ -78,6 +78,7 @@ func TestOwnersAndEndingsAgreeWithTheKernel(t *testing.T) {
 		interval, last = max(interval, at.Sub(last).Seconds()), at
 		return !p.Has("container.cpu.time") && at.After(idle.began.Add(time.Duration(idle.ran+2)*time.Second))
 	})
+	interval += 0.04 // a quota is spent in bursts, one in each period of 20 ms
 
 	for _, b := range []*burner{old, lingers, removed, idle} {
 		end, owner := sink.AwaitEnding(t, b.id), totals.Select("", "headroom.queue", b.queue, "headroom.resource.type", "cpu")
@@ -88,7 +89,7 @@ func TestOwnersAndEndingsAgreeWithTheKernel(t *testing.T) {
 		if end.One(t, "headroom.end.final").Value == 0 {
 			short = b.quota * interval
 		}
-		t.Logf("%s ran %.3f s and spent %.4f, %.4f of it watched. Its ending says %.3f s and %.4f, and its owner %.4f of %.4f, at intervals up to %.3f s",
+		t.Logf("%s ran %.3f s and spent %.4f, %.4f of it watched. Its ending says %.3f s and %.4f, and its owner %.4f of %.4f, with a tolerance of %.3f s",
 			b.queue, b.ran, b.spent, spentWatched, end.One(t, "headroom.end.duration").Value, end.One(t, "headroom.end.cpu.time").Value,
 			owner.One(t, "headroom.owner.used.time").Value, owner.One(t, "headroom.owner.allocated.time").Value, interval)
 		end.WantNear(t, b.ran, interval, "headroom.end.duration", "container.name", b.queue)
