@@ -34,7 +34,7 @@ func factories() (otelcol.Factories, error) {
 func keepEndings(_ context.Context, logs plog.Logs) (plog.Logs, error) {
 	logs.ResourceLogs().RemoveIf(func(resource plog.ResourceLogs) bool {
 		resource.ScopeLogs().RemoveIf(func(scope plog.ScopeLogs) bool {
-			scope.LogRecords().RemoveIf(func(r plog.LogRecord) bool { return r.EventName() != ending.Event && r.Body().Str() != ending.Event })
+			scope.LogRecords().RemoveIf(func(r plog.LogRecord) bool { return !ending.Is(r.EventName(), r.Body().Str()) })
 			return scope.LogRecords().Len() == 0
 		})
 		return resource.ScopeLogs().Len() == 0

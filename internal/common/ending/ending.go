@@ -3,8 +3,13 @@
 // An attribute whose value is unknown is left out.
 package ending
 
+import "cmp"
+
 // Event is the record's event name, and also its body, since some backends drop the name.
 const Event = "headroom.container.end"
+
+// Is reports whether a log record is an ending, by its body if it has no event name.
+func Is(eventName, body string) bool { return cmp.Or(eventName, body) == Event }
 
 // The record's attributes. Times are doubles in seconds, and sizes are integers in bytes.
 const (

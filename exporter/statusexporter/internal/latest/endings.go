@@ -67,7 +67,7 @@ func (s *Store) AddLogs(ld plog.Logs) {
 	for _, rl := range ld.ResourceLogs().All() {
 		for _, sl := range rl.ScopeLogs().All() {
 			for _, record := range sl.LogRecords().All() {
-				if cmp.Or(record.EventName(), record.Body().Str()) == ending.Event {
+				if ending.Is(record.EventName(), record.Body().Str()) {
 					s.addEnding(newEnding(s.seed, rl.Resource().Attributes(), record))
 				}
 			}
