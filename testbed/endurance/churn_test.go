@@ -13,12 +13,25 @@ import (
 )
 
 func TestChurnLeavesNothingBehind(t *testing.T) {
-	const residents, wave = 5, 250
+	const residents = 5
 	cg := harness.NewCgroups(t)
 	makeContainers(cg, residents)
 	c := startDefault(t, cg)
-	began := steadyVitals(t, c, residents)
-	for range size(20_000, 2_000) / wave {
+	cold := steadyVitals(t, c, residents)
+	// A first round fills what is kept on purpose: the page's 1,000 recent endings, and the tables of maps.
+	churn(t, c, cg, 2_000)
+	began := cold
+	began.heapMiB = settledHeap(t, c, cold)
+	churn(t, c, cg, size(20_000, 2_000))
+	awaitReturn(t, c, began)
+	wantQuietLog(t, c)
+	wantNoMoreGoroutines(t, c, cg, residents)
+}
+
+// churn makes and removes n containers, in waves that the collector has seen.
+func churn(t *testing.T, c *harness.Collector, cg *harness.Cgroups, n int) {
+	const wave = 250
+	for range n / wave {
 		groups := makeContainers(cg, wave)
 		last := strings.TrimPrefix(groups[wave-1], "docker/")
 		harness.Eventually(t, "the newest container", func() bool { return strings.Contains(c.Prometheus(), last) })
@@ -28,9 +41,6 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 	}
-	awaitReturn(t, c, began)
-	wantQuietLog(t, c)
-	wantNoMoreGoroutines(t, c, cg, residents)
 }
 
 func TestReloadsLeaveNothingBehind(t *testing.T) {

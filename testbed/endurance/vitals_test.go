@@ -5,6 +5,7 @@ package endurance_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,11 +13,16 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
-const byType = "headroom.resource.type"
+const (
+	byType = "headroom.resource.type"
+	// expiry is how long the exporters keep a series that no longer comes.
+	expiry = 2 * time.Second
+)
 
 // size chooses between the full form and the short one.
 func size[T any](full, short T) T {
@@ -42,7 +48,7 @@ func startDefault(t *testing.T, cg *harness.Cgroups) *harness.Collector {
 		Env: []string{"HEADROOM_ROOT_PATH=" + cg.Root(), "GODEBUG=gctrace=1", "GOGC=25"},
 		Args: []string{
 			"--set=receivers.headroom.collection_interval=100ms", "--set=receivers.headroom.initial_delay=0s",
-			"--set=exporters.prometheus_lite.metric_expiration=2s", "--set=exporters.status.stale_after=2s",
+			"--set=exporters.prometheus_lite.metric_expiration=" + expiry.String(), "--set=exporters.status.stale_after=" + expiry.String(),
 		},
 	})
 	c.WaitReady(t)
@@ -82,6 +88,18 @@ func steadyVitals(t *testing.T, c *harness.Collector, n int) (v vitals) {
 		return v == last && v.heapMiB > 0
 	})
 	return v
+}
+
+// settledHeap measures the heap once the series are back where they began, and both exporters have freed the others.
+func settledHeap(t *testing.T, c *harness.Collector, began vitals) int {
+	harness.Eventually(t, "the series to expire", func() bool { return vitalsOf(t, c).series == began.series })
+	time.Sleep(expiry) // /metrics frees them this often, and the page when it is read
+	harness.Eventually(t, "the page", func() bool { return harness.Get("http://"+c.StatusAddr) != "" })
+	http.DefaultClient.CloseIdleConnections() // or that request would count as a leaked descriptor
+	collections := func() int { return len(liveHeap.FindAllStringIndex(c.Log(), -1)) }
+	before := collections()
+	harness.Eventually(t, "a whole garbage collection", func() bool { return c.Prometheus() != "" && collections() >= before+2 })
+	return vitalsOf(t, c).heapMiB
 }
 
 // awaitReturn waits for the vitals to come back to where they began. The heap is measured in whole MiB.
