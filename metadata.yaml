@@ -13,8 +13,12 @@ resource_attributes:
     type: string
     enabled: true
   container.image.name:
-    description: The image the container runs.
+    description: The image the container runs, with its tag unless containers.bare_image_name is set.
     type: string
+    enabled: true
+  container.image.tags:
+    description: The tag that the image was named by, if any.
+    type: slice
     enabled: true
   container.name:
     description: The runtime's name for the container.
@@ -94,6 +98,16 @@ resource_attributes:
     enabled: true
 
 attributes:
+  cpu.mode:
+    description: Whether the time was spent in the program or in the kernel.
+    type: string
+    requirement_level: required
+    enum: [user, system]
+  disk.io.direction:
+    description: The direction.
+    type: string
+    requirement_level: required
+    enum: [read, write]
   error.type:
     description: Whether the error was corrected. AMD calls an uncorrectable error deferred while nothing has read the data.
     type: string
@@ -228,8 +242,12 @@ attributes:
     description: The namespace of the owner's pods.
     type: string
     requirement_level: conditionally_required
+  network.interface.name:
+    description: The interface, as it is named inside the network namespace.
+    type: string
+    requirement_level: required
   network.io.direction:
-    description: The direction, seen from the GPU.
+    description: The direction, seen from the container or the GPU.
     type: string
     requirement_level: required
     enum: [receive, transmit]
@@ -237,6 +255,10 @@ attributes:
     description: True on the series that stands for all owners past owners.limit.
     type: bool
     requirement_level: conditionally_required
+  system.device:
+    description: The kernel's name for a block device, such as sda or dm-0.
+    type: string
+    requirement_level: required
   user.name:
     description: The owner's user.
     type: string
@@ -255,6 +277,13 @@ metrics:
     unit: "{cpu}"
     stability: alpha
     gauge: {value_type: double}
+  container.disk.io:
+    enabled: true
+    description: Bytes read and written.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.device, disk.io.direction]
   container.memory.rss:
     enabled: true
     description: Anonymous memory in use.
@@ -273,6 +302,13 @@ metrics:
     unit: "By"
     stability: alpha
     sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  container.network.io:
+    enabled: true
+    description: Bytes received and sent.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [network.interface.name, network.io.direction]
   headroom.container.allocated:
     enabled: true
     description: What the scheduler granted.
@@ -280,6 +316,25 @@ metrics:
     stability: alpha
     sum: {value_type: double, monotonic: false, aggregation_temporality: cumulative}
     attributes: [headroom.resource.type]
+  headroom.container.cpu.mode.time:
+    enabled: true
+    description: CPU time used, by mode.
+    unit: "s"
+    stability: alpha
+    sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [cpu.mode]
+  headroom.container.cpu.periods:
+    enabled: true
+    description: Periods of its CPU quota in which it ran.
+    unit: "{period}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+  headroom.container.cpu.throttled.periods:
+    enabled: true
+    description: Periods in which it used up its CPU quota.
+    unit: "{period}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
   headroom.container.cpu.throttled.time:
     enabled: true
     description: Time held back by the container's own CPU quota.
@@ -298,6 +353,13 @@ metrics:
     unit: "{vcore}"
     stability: alpha
     gauge: {value_type: double}
+  headroom.container.disk.operations:
+    enabled: true
+    description: Reads and writes.
+    unit: "{operation}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [system.device, disk.io.direction]
   headroom.container.gpu.memory.usage:
     enabled: true
     description: GPU memory that the container's processes hold.
@@ -319,6 +381,45 @@ metrics:
     stability: alpha
     gauge: {value_type: double}
     attributes: [headroom.resource.type]
+  headroom.container.memory.cache:
+    enabled: true
+    description: Page cache, tmpfs included.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  headroom.container.memory.peak:
+    enabled: true
+    description: The most memory it has used.
+    unit: "By"
+    stability: alpha
+    gauge: {value_type: int}
+  headroom.container.memory.swap:
+    enabled: true
+    description: Swap in use.
+    unit: "By"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
+  headroom.container.network.errors:
+    enabled: true
+    description: Packets with errors.
+    unit: "{error}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [network.interface.name, network.io.direction]
+  headroom.container.network.packet.count:
+    enabled: true
+    description: Packets received and sent.
+    unit: "{packet}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [network.interface.name, network.io.direction]
+  headroom.container.network.packet.dropped:
+    enabled: true
+    description: Packets dropped.
+    unit: "{packet}"
+    stability: alpha
+    sum: {value_type: int, monotonic: true, aggregation_temporality: cumulative}
+    attributes: [network.interface.name, network.io.direction]
   headroom.container.oom_kills:
     enabled: true
     description: Processes killed for lack of memory.
@@ -332,6 +433,12 @@ metrics:
     stability: alpha
     sum: {value_type: double, monotonic: true, aggregation_temporality: cumulative}
     attributes: [headroom.resource.type, headroom.pressure.kind]
+  headroom.container.processes:
+    enabled: true
+    description: Processes, not threads.
+    unit: "{process}"
+    stability: alpha
+    sum: {value_type: int, monotonic: false, aggregation_temporality: cumulative}
   headroom.gpu.clock.frequency:
     enabled: true
     description: Present clock frequency.

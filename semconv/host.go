@@ -6,6 +6,7 @@ import "go.opentelemetry.io/otel/attribute"
 const (
 	ContainerIDKey          = attribute.Key("container.id")
 	ContainerImageNameKey   = attribute.Key("container.image.name")
+	ContainerImageTagsKey   = attribute.Key("container.image.tags")
 	ContainerNameKey        = attribute.Key("container.name")
 	ContainerRuntimeNameKey = attribute.Key("container.runtime.name")
 	ContainerSandboxKey     = attribute.Key("headroom.container.sandbox")
@@ -27,13 +28,17 @@ const (
 
 // Attributes of a host's and a container's data points.
 const (
-	AllocationStateKey = attribute.Key("headroom.allocation.state")
-	NodePartitionKey   = attribute.Key("headroom.node.partition")
-	OverflowKey        = attribute.Key("otel.metric.overflow")
-	PressureKindKey    = attribute.Key("headroom.pressure.kind")
-	SourceNameKey      = attribute.Key("headroom.source.name")
-	SourceRemedyKey    = attribute.Key("headroom.source.remedy")
-	SourceStateKey     = attribute.Key("headroom.source.state")
+	AllocationStateKey      = attribute.Key("headroom.allocation.state")
+	CPUModeKey              = attribute.Key("cpu.mode")
+	DeviceKey               = attribute.Key("system.device")
+	DiskIODirectionKey      = attribute.Key("disk.io.direction")
+	NetworkInterfaceNameKey = attribute.Key("network.interface.name")
+	NodePartitionKey        = attribute.Key("headroom.node.partition")
+	OverflowKey             = attribute.Key("otel.metric.overflow")
+	PressureKindKey         = attribute.Key("headroom.pressure.kind")
+	SourceNameKey           = attribute.Key("headroom.source.name")
+	SourceRemedyKey         = attribute.Key("headroom.source.remedy")
+	SourceStateKey          = attribute.Key("headroom.source.state")
 )
 
 // Values of [AllocationStateKey].
@@ -126,6 +131,45 @@ const (
 
 	ContainerPressureTimeName = "headroom.container.pressure.time"
 	ContainerPressureTimeUnit = "s"
+
+	ContainerDiskIOName = "container.disk.io"
+	ContainerDiskIOUnit = "By"
+
+	ContainerNetworkIOName = "container.network.io"
+	ContainerNetworkIOUnit = "By"
+
+	ContainerCPUModeTimeName = "headroom.container.cpu.mode.time"
+	ContainerCPUModeTimeUnit = "s"
+
+	ContainerCPUPeriodsName = "headroom.container.cpu.periods"
+	ContainerCPUPeriodsUnit = "{period}"
+
+	ContainerCPUThrottledPeriodsName = "headroom.container.cpu.throttled.periods"
+	ContainerCPUThrottledPeriodsUnit = "{period}"
+
+	ContainerDiskOperationsName = "headroom.container.disk.operations"
+	ContainerDiskOperationsUnit = "{operation}"
+
+	ContainerMemoryCacheName = "headroom.container.memory.cache"
+	ContainerMemoryCacheUnit = "By"
+
+	ContainerMemoryPeakName = "headroom.container.memory.peak"
+	ContainerMemoryPeakUnit = "By"
+
+	ContainerMemorySwapName = "headroom.container.memory.swap"
+	ContainerMemorySwapUnit = "By"
+
+	ContainerNetworkErrorsName = "headroom.container.network.errors"
+	ContainerNetworkErrorsUnit = "{error}"
+
+	ContainerNetworkPacketCountName = "headroom.container.network.packet.count"
+	ContainerNetworkPacketCountUnit = "{packet}"
+
+	ContainerNetworkPacketDroppedName = "headroom.container.network.packet.dropped"
+	ContainerNetworkPacketDroppedUnit = "{packet}"
+
+	ContainerProcessesName = "headroom.container.processes"
+	ContainerProcessesUnit = "{process}"
 )
 
 // The state of each source of readings: a part of a host, or a YARN cluster.

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/proc"
 )
 
 func writeProc(t *testing.T, proc ProcFS, name, text string) {
@@ -166,7 +167,7 @@ func TestSharesNeverPassTheDevice(t *testing.T) {
 }
 
 func TestParseCgroups(t *testing.T) {
-	got := parseCgroups("9:name=systemd:/x\n4:memory:/m\n3:cpuset:/s\n2:cpu,cpuacct:/docker/a:b\n0::/../u\n")
+	got := proc.ParseCgroups("9:name=systemd:/x\n4:memory:/m\n3:cpuset:/s\n2:cpu,cpuacct:/docker/a:b\n0::/../u\n")
 	if want := []string{"/docker/a:b", "/../u", "/m"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -227,7 +228,7 @@ func FuzzProcFiles(f *testing.F) {
 		if started := parseStartTime(text); started < 0 {
 			t.Errorf("started %v after boot", started)
 		}
-		for _, path := range parseCgroups(text) {
+		for _, path := range proc.ParseCgroups(text) {
 			if path[0] != '/' || strings.Contains(path, "\n") {
 				t.Errorf("path %q", path)
 			}

@@ -2,13 +2,13 @@ package gpu
 
 import (
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/linux/host"
 	"github.com/otel-headroom/headroom/internal/linux/hostfs"
+	"github.com/otel-headroom/headroom/internal/linux/proc"
 )
 
 // clockTick is the unit of times in /proc/PID/stat (USER_HZ).
@@ -76,7 +76,7 @@ type process struct {
 func (p ProcFS) process(pid int) (process, bool) {
 	dir := strconv.Itoa(pid)
 	started := parseStartTime(p.read(dir, "stat"))
-	cgroups := parseCgroups(p.read(dir, "cgroup"))
+	cgroups := proc.Dir(p).Cgroups(pid)
 	if len(cgroups) == 0 || started != parseStartTime(p.read(dir, "stat")) {
 		return process{processID: processID{pid: pid}}, false
 	}
@@ -95,22 +95,4 @@ func parseStartTime(stat string) time.Duration {
 		return 0
 	}
 	return time.Duration(ticks) * clockTick
-}
-
-// parseCgroups takes the distinct paths from /proc/PID/cgroup, whose lines read
-// "4:cpu,cpuacct:/docker/ID", or "0::/path" for the unified hierarchy.
-func parseCgroups(text string) []string {
-	var paths []string
-	for _, controller := range []string{"cpuacct", "cpu", "", "memory"} {
-		for line := range strings.Lines(text) {
-			fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-			if len(fields) < 3 || !slices.Contains(strings.Split(fields[1], ","), controller) {
-				continue
-			}
-			if path := fields[2]; strings.HasPrefix(path, "/") && !slices.Contains(paths, path) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/block"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/node/discover"
 	"github.com/otel-headroom/headroom/internal/platform"
@@ -27,6 +28,7 @@ type cgroupSource struct {
 	tree    *cgroup.Tree // nil until a hierarchy is found
 	reader  *cgroup.Reader
 	finder  *discover.Finder
+	devices *block.Devices
 	partial bool // only a part of the host's cgroups is visible
 
 	followers        []*follower
@@ -43,6 +45,7 @@ type cgroupReading struct {
 	groups []*group
 	// at returns the group at or above a cgroup path, or nil.
 	at       func(path string) *group
+	tree     *cgroup.Tree
 	complete bool // no container can have been missed
 	holders  []discover.Holder
 	// pools has the settings of each platform's pool.
@@ -57,6 +60,11 @@ type cgroupReading struct {
 	strayKills map[*cgroup.Group]cgroup.Stray
 	keepsKills bool
 	status     health.Status
+}
+
+// older reports whether one container was made before another.
+func (r *cgroupReading) older(g, other *group) bool {
+	return r.tree.Older(g.Scope.Group, other.Scope.Group)
 }
 
 func (s *cgroupSource) close() {
@@ -75,7 +83,7 @@ func (s *cgroupSource) open() bool {
 		return false
 	}
 	s.tree, s.reader, s.partial = tree, cgroup.NewReader(tree), tree.Partial()
-	s.finder = discover.NewFinder(tree, s.reader, s.platforms)
+	s.finder, s.devices = discover.NewFinder(tree, s.reader, s.platforms), block.NewDevices(s.cfg.Root)
 	if s.partial {
 		s.log.Warn("Only a part of the host's cgroups is visible, as from inside a container", zap.String("remedy", mountRemedy))
 	}
@@ -91,8 +99,12 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 		return r
 	}
 	before, overLimit := problems.Count, 0
-	r.groups, r.complete = s.groups[:0], s.discover(problems)
-	s.reader.Begin(cgroup.Host{CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, SeesAllProcesses: host.seesAllProcesses, OOMKills: host.OOMKills})
+	r.tree, r.groups, r.complete = s.tree, s.groups[:0], s.discover(problems)
+	s.devices.Forget()
+	s.reader.Begin(cgroup.Host{
+		CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, Swap: host.Swap,
+		SeesAllProcesses: host.seesAllProcesses, OOMKills: host.OOMKills,
+	})
 	if host.isContainer {
 		r.ownCPUTime = s.reader.OwnCPUTime()
 	}
@@ -144,18 +156,9 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 			f.started = host.Started // the kernel keeps no creation time, and this is the nearest bound
 		}
 	}
-	var want cgroup.Want
 	mayReport := f.reported || f.included && !f.IsHolder && s.room > 0
-	if f.IsHolder {
-		want.Limits = true // so that a resize shows at once where cgroups are polled
-	} else if mayReport {
-		want = s.cfg.Want
-	}
-	if s.cfg.Endings && f.included && !f.IsHolder {
-		want.OOMKills, want.Limits, want.MemoryPeak = true, true, true
-	}
-	lastRead := f.stats.At
-	err := s.reader.Read(f.Scope, want, &f.stats)
+	want, lastRead := s.wantOf(f, mayReport), f.stats.At
+	err := s.reader.Read(f.Scope, want.Want, &f.stats)
 	if errors.Is(err, cgroup.ErrVanished) {
 		return err
 	}
@@ -173,12 +176,30 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 		f.date(s.tree, host)
 	}
 	f.advance(lastRead)
+	err = errors.Join(err, s.readDisks(f, want), s.readProcesses(f, want))
 	if f.settingsDue() {
 		var settingsErr error
 		f.settings, settingsErr = readSettings(s.tree, s.reader, f.Scope, f.Holder != "")
 		f.settingsBroken, err = settingsErr != nil, cmp.Or(err, settingsErr) // a broken limit is in both
 	}
 	return err
+}
+
+func (s *cgroupSource) wantOf(f *follower, mayReport bool) (want Want) {
+	if f.IsHolder {
+		if f.included && s.cfg.Limit > 0 {
+			want = s.cfg.Want.ofRemainder()
+		}
+		want.Limits = true // so that a resize shows at once where cgroups are polled
+		return want
+	}
+	if mayReport {
+		want = s.cfg.Want
+	}
+	if s.cfg.Endings && f.included {
+		want.OOMKills, want.Limits, want.MemoryPeak = true, true, true
+	}
+	return want
 }
 
 func (s *cgroupSource) readPools(problems *Problems) (pools map[*platform.Platform]platform.Cgroup) {

@@ -35,7 +35,7 @@ type Config struct {
 	Include, Exclude []*regexp.Regexp
 	Limit            int
 	// Want is what to read of a workload that is reported.
-	Want cgroup.Want
+	Want Want
 
 	// Endings asks for those of the workloads that the filters let through, past the Limit too.
 	Endings  bool
@@ -44,6 +44,17 @@ type Config struct {
 
 	// GPU's Root and Log are filled in.
 	GPU gpu.Options
+}
+
+// Want selects what is read of a workload beside its CPU time and working set.
+type Want struct {
+	cgroup.Want
+	Processes, Network bool
+}
+
+// ofRemainder is the part that adds up, and so can be known of a holder's remainder.
+func (w Want) ofRemainder() Want {
+	return Want{Want: cgroup.Want{Modes: w.Modes, Cache: w.Cache, Swap: w.Swap, DiskBytes: w.DiskBytes, DiskOperations: w.DiskOperations}, Processes: w.Processes}
 }
 
 // OwnerNames says which of a workload's names tell owners apart.

@@ -35,21 +35,27 @@ func (r *risingPressure) restart() {
 
 // risingCounters are a container's counters other than CPU time, whose fall is a restart.
 type risingCounters struct {
-	oomKills, throttled                     rising
-	cpuPressure, memoryPressure, ioPressure risingPressure
+	oomKills, throttled, periods, throttledPeriods rising
+	user, system                                   rising
+	cpuPressure, memoryPressure, ioPressure        risingPressure
 }
 
 func (r *risingCounters) keep(s *cgroup.Stats) {
 	keepRising(&r.oomKills, &s.OOMKills)
 	keepRising(&r.throttled, &s.Throttled)
+	keepRising(&r.periods, &s.Periods)
+	keepRising(&r.throttledPeriods, &s.ThrottledPeriods)
+	keepRising(&r.user, &s.User)
+	keepRising(&r.system, &s.System)
 	r.cpuPressure.keep(&s.CPUPressure)
 	r.memoryPressure.keep(&s.MemoryPressure)
 	r.ioPressure.keep(&s.IOPressure)
 }
 
 func (r *risingCounters) restart() {
-	r.oomKills.restart()
-	r.throttled.restart()
+	for _, one := range [...]*rising{&r.oomKills, &r.throttled, &r.periods, &r.throttledPeriods, &r.user, &r.system} {
+		one.restart()
+	}
 	r.cpuPressure.restart()
 	r.memoryPressure.restart()
 	r.ioPressure.restart()

@@ -2,8 +2,6 @@ package node
 
 import (
 	"context"
-	"path"
-	"strings"
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
@@ -22,7 +20,7 @@ type gpuReading struct {
 func waitForGPUs(ctx context.Context, monitor *gpu.Monitor, groups cgroupReading, problems *Problems) gpuReading {
 	reading := monitor.Wait(ctx)
 	problems.add(reading.Err)
-	return gpuReading{Devices{reading, time.Now()}, gpu.Attribute(reading, (&gpuOwners{cgroups: groups}).find)}
+	return gpuReading{Devices{reading, time.Now()}, gpu.Attribute(reading, (&groupFinder{cgroups: groups}).find)}
 }
 
 // usedBy is none for a group that is on no device, and unknown for one that is only on unmeasured devices.
@@ -69,40 +67,4 @@ func (r *gpuReading) devicesOf(g *group) (uuids []string) {
 		uuids = append(uuids, use.Device.UUID)
 	}
 	return uuids
-}
-
-// gpuOwners finds the containers that processes are in, for one sample.
-type gpuOwners struct {
-	cgroups cgroupReading
-	byName  map[string][]*group // by the last element of the path; built on demand
-}
-
-func (o *gpuOwners) find(cgroup string) (*group, bool) {
-	tail := cgroup
-	for strings.HasPrefix(tail, "/../") {
-		tail = tail[len("/.."):]
-	}
-	if tail == cgroup {
-		c := o.cgroups.at(cgroup)
-		return c, c != nil
-	}
-	// From a private cgroup namespace, the kernel leaves out the ancestors that the path shares with ours.
-	if o.byName == nil {
-		o.byName = map[string][]*group{}
-		for _, c := range o.cgroups.groups {
-			o.byName[path.Base(c.Path)] = append(o.byName[path.Base(c.Path)], c)
-		}
-	}
-	for ; tail != "/"; tail = path.Dir(tail) {
-		var matches []*group
-		for _, c := range o.byName[path.Base(tail)] {
-			if strings.HasSuffix(c.Path, tail) {
-				matches = append(matches, c)
-			}
-		}
-		if len(matches) > 0 {
-			return matches[0], len(matches) == 1
-		}
-	}
-	return nil, false
 }

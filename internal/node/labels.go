@@ -40,7 +40,7 @@ func (n *naming) label(partition string) *Label {
 	l := &Label{*n.id, *n.names}
 	if l.Partition = partition; n.hostID != nil {
 		l.Holder, l.PodUID, l.QoS = n.hostID.ID, n.hostID.PodUID, n.hostID.QoS
-		l.Pod, l.Namespace = n.hostNames.Pod, n.hostNames.Namespace
+		l.Pod, l.Namespace, l.PodLabels = n.hostNames.Pod, n.hostNames.Namespace, n.hostNames.PodLabels
 	}
 	return l
 }

@@ -11,7 +11,7 @@ import (
 
 // listing is the workloads of one sample, with their sums.
 type listing struct {
-	workloads []Workload
+	workloads, podNetworks []Workload
 	// sightings has one for each workload, and betweenSteps the lineages of the leftovers that may be jobs between steps. Both are valid until the next sample.
 	sightings    []sighting
 	betweenSteps map[uint64]bool
@@ -54,7 +54,15 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			totals[holder].Add(&w.Granted)
 		}
 
+		r.traffic.measure(w, d)
+
 		if d.rest != nil && !measured && !w.Granted.AnyAboveZero() {
+			if len(w.Interfaces) > 0 && !d.withheld && room > 0 {
+				l.podNetworks = append(l.podNetworks, Workload{
+					Label: r.labels.of(&d.naming, entry.Partition), Reported: true, Started: w.Started, Stats: w.Stats, Interfaces: w.Interfaces,
+				})
+				room--
+			}
 			l.workloads = l.workloads[:len(l.workloads)-1]
 			continue
 		}
@@ -75,6 +83,7 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 		}
 	}
 	r.labels.sweep()
+	r.traffic.sweep(r)
 	l.sightings = r.sightings
 	return l
 }
@@ -114,7 +123,7 @@ func (l *listing) measureContainer(w *Workload, d *draft, e *evidence) (measured
 		w.Stats = cgroup.Stats{At: g.stats.At, CPULimit: g.stats.CPULimit, MemoryLimit: g.stats.MemoryLimit, Occupancy: g.stats.Occupancy}
 		return false
 	}
-	w.Stats = g.stats
+	w.Stats, w.Processes, w.Disks = g.stats, g.processes.Count, g.disks.Or(nil)
 	l.addUse(w, g.cpus, g, e)
 	l.noteLosses(g)
 	return true
@@ -134,7 +143,7 @@ func (l *listing) measureRemainder(w *Workload, entry *account.Entry, d *draft, 
 	}
 	use, shown := d.rest.advance(h, e.host.CPUs.Or(0), len(e.gpus.usage.Uses[d.group]) > 0)
 	if shown {
-		w.Stats = use.stats
+		w.Stats, w.Processes, w.Disks = use.stats, use.processes, use.disks
 		l.addUse(w, use.cpus, d.group, e)
 	}
 	w.Started = notAfter(d.rest.started, w.Stats.At)

@@ -32,12 +32,15 @@ type remainder struct {
 	// cpuWatched is the part of cpuTime that this sample shows for the first time, without what was spent before the first sample.
 	cpuWatched measure.Opt[measure.Seconds]
 	counted    measure.Opt[measure.Seconds]
+	details    details
 }
 
 // remainderUse is one reading of a remainder.
 type remainderUse struct {
-	stats cgroup.Stats
-	cpus  measure.Opt[measure.CPUs]
+	stats     cgroup.Stats
+	cpus      measure.Opt[measure.CPUs]
+	processes measure.Opt[uint64]
+	disks     []Disk
 }
 
 // advance accounts for a holder's new readings. It reports false while there is no use to show.
@@ -45,28 +48,29 @@ func (r *remainder) advance(h *holder, hostCPUs int, usesGPUs bool) (use remaind
 	if len(h.groups) == 0 {
 		return use, false
 	}
-	var spent, memory, workingSet, rss, hugePages difference
+	var spent, memory, workingSet, rss, cache, swap, hugePages difference
 	var containersCPUs measure.CPUs
 	count := func(g *group, sign float64) {
 		spent.add(sign, account.Amount(g.cpuSpent))
 		memory.add(sign, account.Amount(g.stats.Memory))
 		workingSet.add(sign, account.Amount(g.stats.WorkingSet))
 		rss.add(sign, account.Amount(g.stats.RSS))
+		cache.add(sign, account.Amount(g.stats.Cache))
+		swap.add(sign, account.Amount(g.stats.Swap))
 		hugePages.add(sign, measure.Some(float64(g.stats.HugePages)))
 	}
-	for _, g := range h.groups {
-		count(g, +1)
-	}
-	for _, m := range h.members {
-		if m.Inside && m.presence == running {
-			count(m.group, -1)
-			containersCPUs += m.cpus.Or(0)
+	for g, sign := range h.terms {
+		if count(g, sign); sign < 0 {
+			containersCPUs += g.cpus.Or(0)
 		}
 	}
 
 	// What is known is added even if a term is not: that one's next reading spans the gap.
 	r.spent += measure.Seconds(spent.total)
-	use.stats = cgroup.Stats{At: h.groups[0].stats.At, Memory: memory.bytes(), WorkingSet: workingSet.bytes(), RSS: rss.bytes(), HugePages: hugePages.bytes().Or(0)}
+	use.stats = cgroup.Stats{
+		At: h.groups[0].stats.At, Memory: memory.bytes(), WorkingSet: workingSet.bytes(), RSS: rss.bytes(),
+		Cache: cache.bytes(), Swap: swap.bytes(), HugePages: hugePages.bytes().Or(0),
+	}
 	if !spent.unknown {
 		r.cpuTime = max(r.cpuTime, r.spent)
 		use.stats.CPUTime = measure.Some(r.cpuTime)
@@ -83,7 +87,24 @@ func (r *remainder) advance(h *holder, hostCPUs int, usesGPUs bool) (use remaind
 	if r.cpuWatched = (measure.Opt[measure.Seconds]{}); r.noticed && !spent.unknown {
 		r.cpuWatched, r.counted = measure.Some(r.cpuTime-r.counted.Or(0)), use.stats.CPUTime
 	}
+	if r.noticed {
+		r.details.advance(h, r.started, &use)
+	}
 	return use, r.noticed
+}
+
+// terms yields the groups whose use makes up a remainder's, with their signs.
+func (h *holder) terms(yield func(g *group, sign float64) bool) {
+	for _, g := range h.groups {
+		if !yield(g, +1) {
+			return
+		}
+	}
+	for _, m := range h.members {
+		if m.Inside && m.presence == running && !yield(m.group, -1) {
+			return
+		}
+	}
 }
 
 // difference is a sum with signs, of which any term may be unknown.

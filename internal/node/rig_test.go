@@ -21,7 +21,7 @@ func configFor(root string) Config {
 	return Config{
 		Root: root, Partition: "default", CPU: account.CPUShare{Percentage: 100}, Limit: 1000, NameTimeout: time.Second,
 		Endings: true, Owners: account.OwnerRules{Limit: 100, ExpireAfter: time.Hour}, OwnersBy: OwnerNames{true, true, true, true},
-		Want: cgroup.Want{Throttling: true, OOMKills: true, Pressure: true, Limits: true},
+		Want: Want{Want: cgroup.Want{Throttling: true, OOMKills: true, Pressure: true, Limits: true}},
 		GPU:  gpu.Options{Vendors: []gpu.Vendor{amd.New(amd.Config{})}, Patience: time.Second},
 	}
 }

@@ -24,6 +24,7 @@ type roster struct {
 	log       *notices
 
 	labels     labeller
+	traffic    traffic
 	divider    grant.Divider
 	remainders map[string]*remainder // by the holder's id
 	samples    uint64
@@ -41,7 +42,10 @@ type roster struct {
 }
 
 func newRoster(cfg *Config, platforms *all.Platforms, resolver *lookup.Resolver, log *notices) *roster {
-	return &roster{cfg: cfg, platforms: platforms, resolver: resolver, log: log, labels: newLabeller(), remainders: map[string]*remainder{}, betweenSteps: map[uint64]bool{}}
+	return &roster{
+		cfg: cfg, platforms: platforms, resolver: resolver, log: log,
+		labels: newLabeller(), traffic: newTraffic(), remainders: map[string]*remainder{}, betweenSteps: map[uint64]bool{},
+	}
 }
 
 // evidence is what the earlier stages of a sample read.
@@ -49,6 +53,7 @@ type evidence struct {
 	host        hostReading
 	share       account.CPUShare
 	cgroups     cgroupReading
+	network     networkReading
 	gpus        gpuReading
 	allocatable platform.Limits
 }
@@ -61,6 +66,8 @@ type draft struct {
 	presence presence
 	// rest is set for a remainder.
 	rest *remainder
+	// namespace is set if it owns one that could be read.
+	namespace *namespace
 }
 
 // list returns the workloads that count.
@@ -96,6 +103,7 @@ func (r *roster) list(ctx context.Context, e *evidence) *listing {
 		}
 	}
 	r.contested = shouldFit > float64(e.allocatable.CPU.Or(math.MaxInt32))
+	r.traffic.assign(r, e)
 	return r.complete(e, shares)
 }
 

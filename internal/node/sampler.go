@@ -27,6 +27,7 @@ type Sampler struct {
 
 	host     hostSource
 	cgroups  *cgroupSource
+	network  *networkSource // nil if it is not wanted
 	gpus     *gpu.Monitor
 	resolver *lookup.Resolver
 	home     home
@@ -56,6 +57,9 @@ func Start(cfg Config, log *zap.Logger) *Sampler {
 	cfg.GPU.Root, cfg.GPU.Log = cfg.Root, log.Sugar()
 	s.gpus = gpu.Start(cfg.GPU)
 	s.cgroups = &cgroupSource{cfg: &s.cfg, log: s.log, platforms: platforms}
+	if cfg.Want.Network && cfg.Limit > 0 {
+		s.network = newNetworkSource(cfg.Root, s.log)
+	}
 	s.resolver = lookup.New(platforms.Sources, cfg.NameTimeout)
 	s.home = followHome(s.resolver, &s.cfg)
 	s.roster = newRoster(&s.cfg, platforms, s.resolver, s.log)
@@ -77,6 +81,10 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	s.gpus.Begin()
 	machine := s.host.read(s.cfg.Root, &problems)
 	groups := s.cgroups.read(machine, &problems)
+	var network networkReading
+	if s.network != nil {
+		network = s.network.read(groups, &problems)
+	}
 	devices := waitForGPUs(ctx, s.gpus, groups, &problems)
 
 	partition, homeStatus := s.home.read(ctx)
@@ -84,7 +92,7 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 	share := s.cfg.CPU
 	share.Host = machine.CPUs
 	allocatable := s.reserves.allocatable(ctx, s.cfg.Reserved, machine.Host, groups, s.log)
-	read := &evidence{machine, share, groups, devices, allocatable}
+	read := &evidence{machine, share, groups, network, devices, allocatable}
 	listed := s.roster.list(ctx, read)
 	owners, ended := s.history.advance(read, listed)
 
@@ -95,14 +103,15 @@ func (s *Sampler) Sample(ctx context.Context) Snapshot {
 		}
 	}
 	return Snapshot{
-		Host:      machine.Host,
-		Workloads: listed.workloads,
-		Holders:   listed.holders,
-		Owners:    owners,
-		Ended:     ended,
-		Devices:   devices.Devices,
-		Sums:      listed.ledger.Rows(s.supplier.supplies(read, listed), groups.complete),
-		Sources:   slices.Concat([]health.Status{machine.status, groups.status}, devices.Sources, lookups),
-		Problems:  problems,
+		Host:        machine.Host,
+		Workloads:   listed.workloads,
+		PodNetworks: listed.podNetworks,
+		Holders:     listed.holders,
+		Owners:      owners,
+		Ended:       ended,
+		Devices:     devices.Devices,
+		Sums:        listed.ledger.Rows(s.supplier.supplies(read, listed), groups.complete),
+		Sources:     slices.Concat([]health.Status{machine.status, groups.status}, devices.Sources, lookups),
+		Problems:    problems,
 	}
 }

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Host Host
 	// Workloads do not overlap, so their use and their grants add up.
 	Workloads []Workload
+	// PodNetworks are the remainders that have nothing to show but their pod's Interfaces.
+	PodNetworks []Workload
 	// Holders are the pods and tasks. Any other workload holds its own grant.
 	Holders []Holder
 	// Owners are counters of grants and use since the first sample.
@@ -69,6 +71,11 @@ type Workload struct {
 	Stats         cgroup.Stats
 	Used, Granted account.Amounts
 	GPUs          []gpu.Use
+	Processes     measure.Opt[uint64]
+	// Disks leaves out each device that lies below another of them.
+	Disks []Disk
+	// Interfaces are those of a network namespace, which no other workload has and which is not the host's.
+	Interfaces []Interface
 
 	// covered marks the unknown grants that are in its holder's, and unused the resources of which it is known to have no use of its own.
 	covered, unused account.Flags

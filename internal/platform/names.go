@@ -26,7 +26,8 @@ type Names struct {
 	Account string
 	Task    string // a Nomad task
 
-	Labels []Label // in the order of LabelRules.Include
+	// Labels are the container's own, or else its pod's. Both lists are in the order of LabelRules.Include.
+	Labels, PodLabels []Label
 }
 
 // Label is an allow-listed label.
@@ -41,6 +42,9 @@ func (n *Names) Fill(other *Names) {
 	n.Sandbox = n.Sandbox || other.Sandbox
 	if n.Labels == nil {
 		n.Labels = other.Labels
+	}
+	if n.PodLabels == nil {
+		n.PodLabels = other.PodLabels
 	}
 }
 

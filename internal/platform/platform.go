@@ -62,6 +62,8 @@ type Holders struct {
 	Annex func(Place) bool
 	// Grant is what the scheduler holds for it, whether or not a container runs.
 	Grant func(*Identity, *Cgroup, *Facts) Limits
+	// ShareNetwork says that a holder has a network namespace, which outlasts its containers.
+	ShareNetwork bool
 }
 
 // NamesIn returns the names that a container's identity gives.

@@ -82,6 +82,8 @@ type ContainersConfig struct {
 	Limit int `mapstructure:"limit"`
 	// SumsOnly leaves out every container's own series. The node's sums, the owners' counters and the endings stay.
 	SumsOnly bool `mapstructure:"sums_only"`
+	// BareImageName leaves the tag and the digest out of container.image.name, as the semantic conventions do.
+	BareImageName bool `mapstructure:"bare_image_name"`
 
 	_ struct{}
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/gpu"
+	"github.com/otel-headroom/headroom/internal/node"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 
@@ -48,7 +50,7 @@ func (p devicePoints) with(attribute func(string) pointOption, value string) dev
 	return p.and(attribute(value))
 }
 
-// recordDevice is record for a point that carries hw.id.
+// recordDevice adds a point that carries hw.id, for a reading that is known.
 func recordDevice[R, V number](add func(pcommon.Timestamp, V, string, ...pointOption), p devicePoints, reading measure.Opt[R]) {
 	if v, ok := reading.Get(); ok {
 		add(p.at, V(v), p.id, p.options...)
@@ -62,13 +64,21 @@ func recordDeviceBy[R, V number, A any](add func(pcommon.Timestamp, V, string, A
 	}
 }
 
-// recordUses adds points to the container that is about to be emitted.
-func (s gpuEmitter) recordUses(uses []gpu.Use) {
-	for _, use := range uses {
+// usesOf returns a workload's metrics, if it has any. The builder must hold no other points.
+func (s gpuEmitter) usesOf(w *node.Workload) (metrics pmetric.MetricSlice, ok bool) {
+	if len(w.GPUs) == 0 {
+		return metrics, false
+	}
+	defer s.mb.SwapStartTime(s.mb.SwapStartTime(w.Started))
+	for _, use := range w.GPUs {
 		p := s.pointsOf(use.Device)
 		recordDevice(s.mb.RecordHeadroomContainerGpuUtilizationDataPoint, p, use.Utilization)
 		recordDevice(s.mb.RecordHeadroomContainerGpuMemoryUsageDataPoint, p, use.Memory)
 	}
+	if resources := s.mb.Emit().ResourceMetrics(); resources.Len() > 0 {
+		return resources.At(0).ScopeMetrics().At(0).Metrics(), true
+	}
+	return metrics, false
 }
 
 // emitDevices emits all devices under one resource, which carries host.name and the partition.

@@ -4,6 +4,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
 	"github.com/otel-headroom/headroom/internal/node"
+	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 )
 
@@ -20,7 +21,13 @@ func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
 	ifKnown(rb.SetHeadroomPartition, l.Partition)
 	ifKnown(rb.SetProcessLinuxCgroup, l.Path)
 	ifKnown(rb.SetContainerName, l.Container)
-	ifKnown(rb.SetContainerImageName, l.Image)
+	image, tag := platform.SplitImage(l.Image)
+	if !e.bareImageName {
+		image = l.Image
+	}
+	if ifKnown(rb.SetContainerImageName, image); tag != "" {
+		rb.SetContainerImageTags([]any{tag})
+	}
 	ifKnown(rb.SetHeadroomQueue, l.Queue)
 	ifKnown(rb.SetUserName, l.User)
 	ifKnown(rb.SetUserID, l.UserID)
@@ -44,6 +51,9 @@ func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
 	resource := rb.Emit()
 	for _, label := range l.Labels {
 		resource.Attributes().PutStr("container.label."+label.Key, label.Value)
+	}
+	for _, label := range l.PodLabels {
+		resource.Attributes().PutStr("k8s.pod.label."+label.Key, label.Value)
 	}
 	return resource
 }

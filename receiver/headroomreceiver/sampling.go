@@ -14,6 +14,7 @@ import (
 	"github.com/otel-headroom/headroom/internal/platform/docker"
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
 	"github.com/otel-headroom/headroom/internal/platform/slurm"
+	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 
 // sampling translates the settings for the host's model.
@@ -57,15 +58,32 @@ func (s *hostScraper) sampling(ctx context.Context) (node.Config, error) {
 		Include:     matchers.include,
 		Exclude:     matchers.exclude,
 		Limit:       limit,
-		Want: cgroup.Want{
-			Throttling: c.Metrics.HeadroomContainerCPUThrottledTime.Enabled,
-			OOMKills:   c.Metrics.HeadroomContainerOomKills.Enabled,
-			Pressure:   c.Metrics.HeadroomContainerPressureTime.Enabled,
-			Limits:     c.Metrics.HeadroomContainerLimit.Enabled,
-		},
-		Endings:  endings,
-		Owners:   owners,
-		OwnersBy: c.ownerNames(),
-		GPU:      gpus,
+		Want:        wantOf(&c.Metrics),
+		Endings:     endings,
+		Owners:      owners,
+		OwnersBy:    c.ownerNames(),
+		GPU:         gpus,
 	}, errors.Join(matchersErr, reservedErr, kubeletErr, apiServerErr, nodeManagerErr, gpusErr)
+}
+
+// wantOf reads nothing for a metric that is off.
+func wantOf(m *metadata.MetricsConfig) node.Want {
+	return node.Want{
+		Want: cgroup.Want{
+			Throttling:     m.HeadroomContainerCPUThrottledTime.Enabled,
+			Periods:        m.HeadroomContainerCPUPeriods.Enabled || m.HeadroomContainerCPUThrottledPeriods.Enabled,
+			Modes:          m.HeadroomContainerCPUModeTime.Enabled,
+			OOMKills:       m.HeadroomContainerOomKills.Enabled,
+			Pressure:       m.HeadroomContainerPressureTime.Enabled,
+			Limits:         m.HeadroomContainerLimit.Enabled,
+			Cache:          m.HeadroomContainerMemoryCache.Enabled,
+			Swap:           m.HeadroomContainerMemorySwap.Enabled,
+			MemoryPeak:     m.HeadroomContainerMemoryPeak.Enabled,
+			DiskBytes:      m.ContainerDiskIo.Enabled,
+			DiskOperations: m.HeadroomContainerDiskOperations.Enabled,
+		},
+		Processes: m.HeadroomContainerProcesses.Enabled,
+		Network: m.ContainerNetworkIo.Enabled || m.HeadroomContainerNetworkErrors.Enabled ||
+			m.HeadroomContainerNetworkPacketCount.Enabled || m.HeadroomContainerNetworkPacketDropped.Enabled,
+	}
 }

@@ -1,6 +1,10 @@
 package cgroup
 
-import "github.com/otel-headroom/headroom/internal/common/measure"
+import (
+	"math"
+
+	"github.com/otel-headroom/headroom/internal/common/measure"
+)
 
 // cache is what was read of a group and is known to hold still. Its zero value remembers nothing.
 type cache struct {
@@ -8,7 +12,9 @@ type cache struct {
 	quota, memory, cpuset cached[bound]
 	occupancy             occupancyCheck
 	oomKills              cached[measure.Opt[uint64]]
-	memoryPeak            cached[measure.Opt[measure.Bytes]]
+	memoryPeak, swap      cached[measure.Opt[measure.Bytes]]
+	modes                 cached[Modes]
+	processes             cached[Processes]
 	pressure              [len(pressureFiles)]cached[Pressure]
 }
 
@@ -24,6 +30,14 @@ const (
 	// noEpoch never matches: the value is read every time.
 	noEpoch = 0
 )
+
+// runEpoch is the epoch of a value that changes only while its group runs. It rises with the group's CPU time.
+func runEpoch(cpuTime measure.Opt[measure.Seconds]) uint64 {
+	if total, ok := cpuTime.Get(); ok {
+		return 1 + math.Float64bits(float64(total))
+	}
+	return noEpoch
+}
 
 // recall returns m's value if it was read in this epoch, and otherwise reads it. One that was broken is not kept.
 func recall[T any](r *Reader, m *cached[T], epoch uint64, read func() T) T {

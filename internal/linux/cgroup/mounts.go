@@ -32,11 +32,15 @@ const (
 	memory
 	cpuset
 	unified
+	// blkio is read by the paths that the others give. Following it too would cost a watch for each group.
+	blkio
 	numControllers
+
+	numFollowed = blkio
 )
 
 // controllerNames are the v1 mount options, and the usual directory of v2 on a hybrid host.
-var controllerNames = [numControllers]string{"cpuacct", "cpu", "memory", "cpuset", "unified"}
+var controllerNames = [numControllers]string{"cpuacct", "cpu", "memory", "cpuset", "unified", "blkio"}
 
 const usualMount = "/sys/fs/cgroup"
 

@@ -2,7 +2,6 @@ package cgroup
 
 import (
 	"errors"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,28 +11,12 @@ func isGone(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENODEV)
 }
 
-// cPath builds a path relative to a hierarchy in a reused buffer; unix.Openat would allocate it.
-func (t *Tree) cPath(g *Group, name string) *byte {
-	t.pathBuf = t.pathBuf[:0]
-	for _, part := range [...]string{".", g.Path, "/", name, "\x00"} {
-		t.pathBuf = append(t.pathBuf, part...)
-	}
-	return &t.pathBuf[0]
+func (t *Tree) open(g *Group, h int, name string, flags int) (int, error) {
+	return t.openIn(&t.hierarchies[h], g, name, flags)
 }
 
-func (t *Tree) open(g *Group, h int, name string, flags int) (int, error) {
-	// O_NONBLOCK keeps a FIFO in a copied tree from stopping the scrape.
-	flags |= unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK
-	for {
-		fd, _, errno := unix.Syscall(unix.SYS_OPENAT, uintptr(t.hierarchies[h].fd), uintptr(unsafe.Pointer(t.cPath(g, name))), uintptr(flags))
-		switch errno {
-		case 0:
-			return int(fd), nil
-		case unix.EINTR:
-		default:
-			return -1, errno
-		}
-	}
+func (t *Tree) openIn(h *hierarchy, g *Group, name string, flags int) (int, error) {
+	return t.path.Open(h.fd, flags, ".", g.Path, "/", name)
 }
 
 // stat describes g's directory in hierarchy h.

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/block"
 	"github.com/otel-headroom/headroom/internal/linux/kernfile"
 )
 
@@ -15,6 +16,7 @@ type Host struct {
 	CPUs      int
 	Memory    measure.Bytes
 	HugePages measure.Bytes
+	Swap      measure.Opt[measure.Bytes]
 	// SeesAllProcesses says that we are in the machine's first PID namespace.
 	SeesAllProcesses bool
 	OOMKills         measure.Opt[uint64]
@@ -32,6 +34,7 @@ type Reader struct {
 
 	problems []error // of the call in progress
 	buf      []byte
+	disks    []block.Use
 }
 
 // NewReader returns the one Reader of a tree. The tree's Close releases what it holds.
@@ -51,7 +54,7 @@ func (r *Reader) cpusetEpoch() uint64 { return 1 + r.tree.cpusetChanges + r.cpuH
 
 // pick returns the v1 file if its controller is mounted, and otherwise the v2 one.
 func (r *Reader) pick(v1, v2 file) file {
-	if r.tree.indexOf[files[v1].in] != notMounted {
+	if r.tree.mounts.has(files[v1].in) {
 		return v1
 	}
 	return v2
@@ -99,13 +102,13 @@ func (r *Reader) pread(g *Group, f file, hold holding) (int, error) {
 		// Turning a controller off and on again replaces its files.
 		held.release()
 	}
-	h := r.tree.indexOf[files[f].in]
-	fd, err := r.tree.open(g, h, files[f].name, 0)
+	h := r.tree.hierarchyOf(files[f].in)
+	fd, err := r.tree.openIn(h, g, files[f].name, 0)
 	if err != nil {
 		return 0, err
 	}
 	n, err := unix.Pread(fd, r.buf, 0)
-	if err != nil || !r.tree.hierarchies[h].live {
+	if err != nil || !h.live {
 		hold = never
 	}
 	r.budget.keepOrClose(held, fd, hold)
@@ -114,7 +117,7 @@ func (r *Reader) pread(g *Group, f file, hold holding) (int, error) {
 
 // fail notes that a file could not be read or understood.
 func (r *Reader) fail(g *Group, f file, err error) outcome {
-	dir := r.tree.hierarchies[r.tree.indexOf[files[f].in]].dir
+	dir := r.tree.hierarchyOf(files[f].in).dir
 	r.problems = append(r.problems, fmt.Errorf("read %s%s/%s: %w", dir, g.Path, files[f].name, err))
 	return broken
 }

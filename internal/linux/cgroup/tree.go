@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/linux/kernfile"
 )
 
 // hierarchy is one mounted cgroup filesystem.
@@ -38,7 +39,8 @@ type Tree struct {
 	mounts      mountTable
 	unusable    []error // from the mountinfo files that were passed over
 	hierarchies []hierarchy
-	indexOf     [numControllers]int
+	indexOf     [numFollowed]int
+	blkio       hierarchy
 
 	root      *Group
 	groups    int
@@ -51,9 +53,10 @@ type Tree struct {
 	bereft        []*Group // those whose children have departed
 	eventsLost    bool     // since the last Refresh
 	cpusetChanges uint64   // counts what may have changed any group's effective cpuset
+	migrations    uint64   // counts the processes that were moved into a watched group
 
-	buf     []byte // for directory entries and events
-	pathBuf []byte
+	buf  []byte // for directory entries and events
+	path kernfile.Path
 }
 
 // Group is one cgroup. It stays the same value for as long as its path exists.
@@ -80,7 +83,7 @@ type Group struct {
 	listedAt time.Time // when its children were last all known
 	inodes   inodes
 	listed   inodes // what the refresh in progress has seen
-	watches  [numControllers]int32
+	watches  [numFollowed]int32
 	watched  bool  // in every hierarchy, since before the last refresh
 	relist   bool  // its children may have changed
 	turn     uint8 // spreads the rechecks over the refreshes
@@ -91,13 +94,14 @@ type Group struct {
 	cache       cache
 	stalls      *[len(pressureFiles)]changeDetector[Pressure] // of a top-level group
 	lastCPUTime measure.Opt[measure.Seconds]
+	leader      int32
 	bounds      bounds
 	oomKills    oomTally
 	strays      strayTally
 }
 
 // inodes holds a group's directory in each hierarchy; 0 means absent.
-type inodes [numControllers]uint64
+type inodes [numFollowed]uint64
 
 // has reports whether all of some's directories are among these.
 func (all inodes) has(some inodes) bool {
@@ -117,6 +121,16 @@ func (g *Group) Child(name string) *Group {
 	return g.byName[name]
 }
 
+// Older reports whether g was made before another group. The kernel numbers a hierarchy's directories in rising order.
+func (t *Tree) Older(g, other *Group) bool {
+	for h := range t.hierarchies {
+		if a, b := g.inodes[h], other.inodes[h]; a != 0 && b != 0 {
+			return a < b
+		}
+	}
+	return g.Path < other.Path
+}
+
 // Gone reports whether a Refresh has found g removed.
 func (g *Group) Gone() bool { return g.inodes == inodes{} }
 
@@ -133,7 +147,8 @@ func Open(root string) (*Tree, error) {
 			filepath.Join(root, usualMount), filepath.Join(root, "proc/self/mountinfo")))...)
 	}
 	t := &Tree{mounts: mounts, unusable: unusable, root: &Group{}, watcher: newWatcher(), buf: make([]byte, 64<<10)}
-	for c, m := range mounts {
+	t.blkio = hierarchy{dir: mounts[blkio].dir, fd: -1}
+	for c, m := range mounts[:numFollowed] {
 		i := slices.IndexFunc(t.hierarchies, func(h hierarchy) bool { return h.dir == m.dir })
 		if i == notMounted && m.dir != "" {
 			i = len(t.hierarchies)
@@ -149,6 +164,7 @@ func Open(root string) (*Tree, error) {
 func (t *Tree) Close() {
 	t.watcher.close()
 	t.forget(t.root)
+	t.blkio.close()
 	for i := range t.hierarchies {
 		t.hierarchies[i].close()
 	}
@@ -192,8 +208,19 @@ func (h *hierarchy) close() {
 	}
 }
 
-// in reports whether g exists in the hierarchy of c.
+// hierarchyOf returns that of a controller that is mounted.
+func (t *Tree) hierarchyOf(c controller) *hierarchy {
+	if c == blkio {
+		return &t.blkio
+	}
+	return &t.hierarchies[t.indexOf[c]]
+}
+
+// in reports whether g exists in the hierarchy of c. In blkio, it may.
 func (t *Tree) in(g *Group, c controller) bool {
+	if c == blkio {
+		return t.blkio.fd >= 0
+	}
 	i := t.indexOf[c]
 	return i != notMounted && g.inodes[i] != 0
 }

@@ -44,6 +44,11 @@ func (t *Tree) Refresh() []Unlisted {
 			t.releaseAll(t.root)
 		}
 	}
+	if t.mounts.has(blkio) {
+		if replaced, _ := t.blkio.reopen(); replaced { // if it cannot be opened, disks are unknown
+			t.releaseAll(t.root)
+		}
+	}
 	t.walk(t.root, 0)
 	return t.unlisted
 }

@@ -129,6 +129,9 @@ func (t *Tree) apply(g *Group, mask uint32, name []byte) {
 		g.invalidate()
 	case bytes.HasPrefix(name, []byte("cgroup.")) || string(name) == "tasks":
 		g.cache.occupancy = occupancyCheck{}
+		if string(name) != "cgroup.events" {
+			t.migrations++
+		}
 	}
 }
 

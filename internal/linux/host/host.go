@@ -34,7 +34,9 @@ type Stats struct {
 	Memory, WorkingSet measure.Opt[measure.Bytes]
 	// HugePages is the pool of huge pages, used or not, and ZFSCache the size of ZFS's ARC. WorkingSet includes both.
 	HugePages, ZFSCache measure.Bytes
-	OOMKills            measure.Opt[uint64]
+	// Swap is the size of all swap space.
+	Swap     measure.Opt[measure.Bytes]
+	OOMKills measure.Opt[uint64]
 }
 
 const ticksPerSecond = 100 // USER_HZ, on every architecture that Go supports
@@ -139,6 +141,9 @@ func (s *Stats) parseMeminfo(b []byte) error {
 		return err
 	}
 	s.Memory = measure.Some(total)
+	if swap, err := size("SwapTotal"); err == nil {
+		s.Swap = measure.Some(swap)
+	}
 	// Hugetlb, which covers every page size, came with Linux 4.16.
 	if s.HugePages, err = size("Hugetlb"); errors.Is(err, kernfile.ErrNoKey) {
 		pages, _ := kernfile.Keyed(b, "HugePages_Total:")

@@ -1,4 +1,4 @@
-// Package kernfile parses the small text formats that cgroupfs, procfs and
+// Package kernfile reads and parses the small text formats that cgroupfs, procfs and
 // sysfs share. Nothing here allocates unless it fails.
 package kernfile
 
@@ -42,6 +42,19 @@ func Line(b []byte, key string) (rest []byte, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// Word returns the first run of bytes between white space, which is empty if there is none, and what follows it.
+func Word(b []byte) (word, rest []byte) {
+	start := 0
+	for start < len(b) && b[start] <= ' ' {
+		start++
+	}
+	end := start
+	for end < len(b) && b[end] > ' ' {
+		end++
+	}
+	return b[start:end], b[end:]
 }
 
 // Keyed parses the number on the line "key number". It returns ErrNoKey itself,

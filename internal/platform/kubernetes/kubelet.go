@@ -61,7 +61,7 @@ func (k kubelet) list(ctx context.Context, subjects []platform.Subject) (unasked
 // describe answers the subjects that are a pod or its containers, and returns the pod's own answer.
 func (k kubelet) describe(p *pod, subjects []*platform.Subject) (*platform.Facts, error) {
 	names := k.host.Labels.Pick(p.Metadata.Labels)
-	names.Pod, names.Namespace = p.Metadata.Name, p.Metadata.Namespace
+	names.Pod, names.Namespace, names.PodLabels = p.Metadata.Name, p.Metadata.Namespace, names.Labels
 	p.trustTheKubelet()
 	request, err := p.request()
 	whole := &platform.Facts{Names: names, Granted: request, Standing: platform.Held}

@@ -21,7 +21,7 @@ type Config struct {
 func New(host platform.Host, cfg Config) platform.Platform {
 	p := platform.Platform{
 		Runtime: Runtime, Match: match, Claim: claimOf,
-		Holders:  &platform.Holders{Match: matchPod, Annex: isKataOverhead, Grant: podGrant},
+		Holders:  &platform.Holders{Match: matchPod, Annex: isKataOverhead, Grant: podGrant, ShareNetwork: true},
 		Reserves: &platform.Reserves{Read: newReserves(host, cfg.Kubelet).read, Interval: 5 * time.Minute, Retry: time.Minute, IsPool: isPool, FromPool: poolReservation},
 		// A sandbox is often inferred from its having no name, so a name overrules that.
 		IsSandbox: func(_ *platform.Identity, n *platform.Names) bool { return n.Sandbox && n.Container == "" },

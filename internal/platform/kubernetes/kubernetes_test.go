@@ -73,7 +73,7 @@ func TestKubelet(t *testing.T) {
 		 "status":{"containerStatuses":[{"name":"one","containerID":"containerd://c1"}]}}]}`})
 	k := kubelet{a, platform.Host{Labels: platform.LabelRules{Include: []string{"app"}}}}
 	web := func(container, image string) platform.Names {
-		return platform.Names{Pod: "web", Namespace: "prod", Container: container, Image: image, Labels: []platform.Label{{Key: "app", Value: "shop"}}}
+		return platform.Names{Pod: "web", Namespace: "prod", Container: container, Image: image, Labels: []platform.Label{{Key: "app", Value: "shop"}}, PodLabels: []platform.Label{{Key: "app", Value: "shop"}}}
 	}
 	besideTheOddOne := func(ctx context.Context, subjects []platform.Subject) error {
 		pt.WantError(t, pt.Asking(k.list)(ctx, subjects), "pod dev/odd")

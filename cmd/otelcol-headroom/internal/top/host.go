@@ -27,7 +27,7 @@ type Host struct {
 // Watch takes a first reading, and returns a Host that must be closed. It keeps the configuration's sources and
 // filters, but reads what it shows whichever metrics are enabled.
 func Watch(ctx context.Context, cfg node.Config, name string, interval time.Duration) *Host {
-	cfg.Limit, cfg.Want, cfg.Owners = math.MaxInt32, cgroup.Want{Limits: true}, account.OwnerRules{}
+	cfg.Limit, cfg.Want, cfg.Owners = math.MaxInt32, node.Want{Want: cgroup.Want{Limits: true}}, account.OwnerRules{}
 	cfg.GPU.Want, cfg.GPU.Patience = gpu.Want{Utilization: true, Memory: true, Processes: true, Shares: true}, time.Second
 	h := &Host{name: name, interval: interval, cfg: cfg, sampler: node.Start(cfg, zap.NewNop())}
 	h.last = h.sampler.Sample(ctx)

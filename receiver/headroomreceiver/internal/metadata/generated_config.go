@@ -50,6 +50,26 @@ func (ms *ContainerCPUUsageMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	return nil
 }
 
+// ContainerDiskIoMetricConfig provides config for the container.disk.io metric.
+type ContainerDiskIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *ContainerDiskIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // ContainerMemoryRssMetricConfig provides config for the container.memory.rss metric.
 type ContainerMemoryRssMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -110,6 +130,26 @@ func (ms *ContainerMemoryWorkingSetMetricConfig) Unmarshal(parser *confmap.Conf)
 	return nil
 }
 
+// ContainerNetworkIoMetricConfig provides config for the container.network.io metric.
+type ContainerNetworkIoMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *ContainerNetworkIoMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomContainerAllocatedMetricConfig provides config for the headroom.container.allocated metric.
 type HeadroomContainerAllocatedMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -117,6 +157,66 @@ type HeadroomContainerAllocatedMetricConfig struct {
 }
 
 func (ms *HeadroomContainerAllocatedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerCPUModeTimeMetricConfig provides config for the headroom.container.cpu.mode.time metric.
+type HeadroomContainerCPUModeTimeMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerCPUModeTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerCPUPeriodsMetricConfig provides config for the headroom.container.cpu.periods metric.
+type HeadroomContainerCPUPeriodsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerCPUPeriodsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerCPUThrottledPeriodsMetricConfig provides config for the headroom.container.cpu.throttled.periods metric.
+type HeadroomContainerCPUThrottledPeriodsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerCPUThrottledPeriodsMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -190,6 +290,26 @@ func (ms *HeadroomContainerCPUVcoresMetricConfig) Unmarshal(parser *confmap.Conf
 	return nil
 }
 
+// HeadroomContainerDiskOperationsMetricConfig provides config for the headroom.container.disk.operations metric.
+type HeadroomContainerDiskOperationsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerDiskOperationsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomContainerGpuMemoryUsageMetricConfig provides config for the headroom.container.gpu.memory.usage metric.
 type HeadroomContainerGpuMemoryUsageMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -250,6 +370,126 @@ func (ms *HeadroomContainerLimitMetricConfig) Unmarshal(parser *confmap.Conf) er
 	return nil
 }
 
+// HeadroomContainerMemoryCacheMetricConfig provides config for the headroom.container.memory.cache metric.
+type HeadroomContainerMemoryCacheMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerMemoryCacheMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerMemoryPeakMetricConfig provides config for the headroom.container.memory.peak metric.
+type HeadroomContainerMemoryPeakMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerMemoryPeakMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerMemorySwapMetricConfig provides config for the headroom.container.memory.swap metric.
+type HeadroomContainerMemorySwapMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerMemorySwapMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerNetworkErrorsMetricConfig provides config for the headroom.container.network.errors metric.
+type HeadroomContainerNetworkErrorsMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerNetworkErrorsMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerNetworkPacketCountMetricConfig provides config for the headroom.container.network.packet.count metric.
+type HeadroomContainerNetworkPacketCountMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerNetworkPacketCountMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerNetworkPacketDroppedMetricConfig provides config for the headroom.container.network.packet.dropped metric.
+type HeadroomContainerNetworkPacketDroppedMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerNetworkPacketDroppedMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
 // HeadroomContainerOomKillsMetricConfig provides config for the headroom.container.oom_kills metric.
 type HeadroomContainerOomKillsMetricConfig struct {
 	Enabled          bool `mapstructure:"enabled"`
@@ -277,6 +517,26 @@ type HeadroomContainerPressureTimeMetricConfig struct {
 }
 
 func (ms *HeadroomContainerPressureTimeMetricConfig) Unmarshal(parser *confmap.Conf) error {
+	if parser == nil {
+		return nil
+	}
+
+	err := parser.Unmarshal(ms)
+	if err != nil {
+		return err
+	}
+
+	ms.enabledSetByUser = parser.IsSet("enabled")
+	return nil
+}
+
+// HeadroomContainerProcessesMetricConfig provides config for the headroom.container.processes metric.
+type HeadroomContainerProcessesMetricConfig struct {
+	Enabled          bool `mapstructure:"enabled"`
+	enabledSetByUser bool
+}
+
+func (ms *HeadroomContainerProcessesMetricConfig) Unmarshal(parser *confmap.Conf) error {
 	if parser == nil {
 		return nil
 	}
@@ -1302,18 +1562,31 @@ func (ms *HwTemperatureMetricConfig) Unmarshal(parser *confmap.Conf) error {
 type MetricsConfig struct {
 	ContainerCPUTime                      ContainerCPUTimeMetricConfig                      `mapstructure:"container.cpu.time"`
 	ContainerCPUUsage                     ContainerCPUUsageMetricConfig                     `mapstructure:"container.cpu.usage"`
+	ContainerDiskIo                       ContainerDiskIoMetricConfig                       `mapstructure:"container.disk.io"`
 	ContainerMemoryRss                    ContainerMemoryRssMetricConfig                    `mapstructure:"container.memory.rss"`
 	ContainerMemoryUsage                  ContainerMemoryUsageMetricConfig                  `mapstructure:"container.memory.usage"`
 	ContainerMemoryWorkingSet             ContainerMemoryWorkingSetMetricConfig             `mapstructure:"container.memory.working_set"`
+	ContainerNetworkIo                    ContainerNetworkIoMetricConfig                    `mapstructure:"container.network.io"`
 	HeadroomContainerAllocated            HeadroomContainerAllocatedMetricConfig            `mapstructure:"headroom.container.allocated"`
+	HeadroomContainerCPUModeTime          HeadroomContainerCPUModeTimeMetricConfig          `mapstructure:"headroom.container.cpu.mode.time"`
+	HeadroomContainerCPUPeriods           HeadroomContainerCPUPeriodsMetricConfig           `mapstructure:"headroom.container.cpu.periods"`
+	HeadroomContainerCPUThrottledPeriods  HeadroomContainerCPUThrottledPeriodsMetricConfig  `mapstructure:"headroom.container.cpu.throttled.periods"`
 	HeadroomContainerCPUThrottledTime     HeadroomContainerCPUThrottledTimeMetricConfig     `mapstructure:"headroom.container.cpu.throttled.time"`
 	HeadroomContainerCPUUtilization       HeadroomContainerCPUUtilizationMetricConfig       `mapstructure:"headroom.container.cpu.utilization"`
 	HeadroomContainerCPUVcores            HeadroomContainerCPUVcoresMetricConfig            `mapstructure:"headroom.container.cpu.vcores"`
+	HeadroomContainerDiskOperations       HeadroomContainerDiskOperationsMetricConfig       `mapstructure:"headroom.container.disk.operations"`
 	HeadroomContainerGpuMemoryUsage       HeadroomContainerGpuMemoryUsageMetricConfig       `mapstructure:"headroom.container.gpu.memory.usage"`
 	HeadroomContainerGpuUtilization       HeadroomContainerGpuUtilizationMetricConfig       `mapstructure:"headroom.container.gpu.utilization"`
 	HeadroomContainerLimit                HeadroomContainerLimitMetricConfig                `mapstructure:"headroom.container.limit"`
+	HeadroomContainerMemoryCache          HeadroomContainerMemoryCacheMetricConfig          `mapstructure:"headroom.container.memory.cache"`
+	HeadroomContainerMemoryPeak           HeadroomContainerMemoryPeakMetricConfig           `mapstructure:"headroom.container.memory.peak"`
+	HeadroomContainerMemorySwap           HeadroomContainerMemorySwapMetricConfig           `mapstructure:"headroom.container.memory.swap"`
+	HeadroomContainerNetworkErrors        HeadroomContainerNetworkErrorsMetricConfig        `mapstructure:"headroom.container.network.errors"`
+	HeadroomContainerNetworkPacketCount   HeadroomContainerNetworkPacketCountMetricConfig   `mapstructure:"headroom.container.network.packet.count"`
+	HeadroomContainerNetworkPacketDropped HeadroomContainerNetworkPacketDroppedMetricConfig `mapstructure:"headroom.container.network.packet.dropped"`
 	HeadroomContainerOomKills             HeadroomContainerOomKillsMetricConfig             `mapstructure:"headroom.container.oom_kills"`
 	HeadroomContainerPressureTime         HeadroomContainerPressureTimeMetricConfig         `mapstructure:"headroom.container.pressure.time"`
+	HeadroomContainerProcesses            HeadroomContainerProcessesMetricConfig            `mapstructure:"headroom.container.processes"`
 	HeadroomGpuClockFrequency             HeadroomGpuClockFrequencyMetricConfig             `mapstructure:"headroom.gpu.clock.frequency"`
 	HeadroomGpuInfo                       HeadroomGpuInfoMetricConfig                       `mapstructure:"headroom.gpu.info"`
 	HeadroomGpuMemoryBandwidthUtilization HeadroomGpuMemoryBandwidthUtilizationMetricConfig `mapstructure:"headroom.gpu.memory.bandwidth.utilization"`
@@ -1360,6 +1633,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		ContainerCPUUsage: ContainerCPUUsageMetricConfig{
 			Enabled: true,
 		},
+		ContainerDiskIo: ContainerDiskIoMetricConfig{
+			Enabled: true,
+		},
 		ContainerMemoryRss: ContainerMemoryRssMetricConfig{
 			Enabled: true,
 		},
@@ -1369,7 +1645,19 @@ func DefaultMetricsConfig() MetricsConfig {
 		ContainerMemoryWorkingSet: ContainerMemoryWorkingSetMetricConfig{
 			Enabled: true,
 		},
+		ContainerNetworkIo: ContainerNetworkIoMetricConfig{
+			Enabled: true,
+		},
 		HeadroomContainerAllocated: HeadroomContainerAllocatedMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerCPUModeTime: HeadroomContainerCPUModeTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerCPUPeriods: HeadroomContainerCPUPeriodsMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerCPUThrottledPeriods: HeadroomContainerCPUThrottledPeriodsMetricConfig{
 			Enabled: true,
 		},
 		HeadroomContainerCPUThrottledTime: HeadroomContainerCPUThrottledTimeMetricConfig{
@@ -1381,6 +1669,9 @@ func DefaultMetricsConfig() MetricsConfig {
 		HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 			Enabled: true,
 		},
+		HeadroomContainerDiskOperations: HeadroomContainerDiskOperationsMetricConfig{
+			Enabled: true,
+		},
 		HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
 			Enabled: true,
 		},
@@ -1390,10 +1681,31 @@ func DefaultMetricsConfig() MetricsConfig {
 		HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 			Enabled: true,
 		},
+		HeadroomContainerMemoryCache: HeadroomContainerMemoryCacheMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerMemoryPeak: HeadroomContainerMemoryPeakMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerMemorySwap: HeadroomContainerMemorySwapMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerNetworkErrors: HeadroomContainerNetworkErrorsMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerNetworkPacketCount: HeadroomContainerNetworkPacketCountMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerNetworkPacketDropped: HeadroomContainerNetworkPacketDroppedMetricConfig{
+			Enabled: true,
+		},
 		HeadroomContainerOomKills: HeadroomContainerOomKillsMetricConfig{
 			Enabled: true,
 		},
 		HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+			Enabled: true,
+		},
+		HeadroomContainerProcesses: HeadroomContainerProcessesMetricConfig{
 			Enabled: true,
 		},
 		HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
@@ -1553,6 +1865,7 @@ func (rac *ResourceAttributeConfig) Unmarshal(parser *confmap.Conf) error {
 type ResourceAttributesConfig struct {
 	ContainerID              ResourceAttributeConfig `mapstructure:"container.id"`
 	ContainerImageName       ResourceAttributeConfig `mapstructure:"container.image.name"`
+	ContainerImageTags       ResourceAttributeConfig `mapstructure:"container.image.tags"`
 	ContainerName            ResourceAttributeConfig `mapstructure:"container.name"`
 	ContainerRuntimeName     ResourceAttributeConfig `mapstructure:"container.runtime.name"`
 	HeadroomContainerSandbox ResourceAttributeConfig `mapstructure:"headroom.container.sandbox"`
@@ -1580,6 +1893,9 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 			Enabled: true,
 		},
 		ContainerImageName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		ContainerImageTags: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		ContainerName: ResourceAttributeConfig{

@@ -32,6 +32,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ContainerCPUUsage: ContainerCPUUsageMetricConfig{
 						Enabled: true,
 					},
+					ContainerDiskIo: ContainerDiskIoMetricConfig{
+						Enabled: true,
+					},
 					ContainerMemoryRss: ContainerMemoryRssMetricConfig{
 						Enabled: true,
 					},
@@ -41,7 +44,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ContainerMemoryWorkingSet: ContainerMemoryWorkingSetMetricConfig{
 						Enabled: true,
 					},
+					ContainerNetworkIo: ContainerNetworkIoMetricConfig{
+						Enabled: true,
+					},
 					HeadroomContainerAllocated: HeadroomContainerAllocatedMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerCPUModeTime: HeadroomContainerCPUModeTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerCPUPeriods: HeadroomContainerCPUPeriodsMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerCPUThrottledPeriods: HeadroomContainerCPUThrottledPeriodsMetricConfig{
 						Enabled: true,
 					},
 					HeadroomContainerCPUThrottledTime: HeadroomContainerCPUThrottledTimeMetricConfig{
@@ -53,6 +68,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 						Enabled: true,
 					},
+					HeadroomContainerDiskOperations: HeadroomContainerDiskOperationsMetricConfig{
+						Enabled: true,
+					},
 					HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
 						Enabled: true,
 					},
@@ -62,10 +80,31 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 						Enabled: true,
 					},
+					HeadroomContainerMemoryCache: HeadroomContainerMemoryCacheMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerMemoryPeak: HeadroomContainerMemoryPeakMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerMemorySwap: HeadroomContainerMemorySwapMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerNetworkErrors: HeadroomContainerNetworkErrorsMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerNetworkPacketCount: HeadroomContainerNetworkPacketCountMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerNetworkPacketDropped: HeadroomContainerNetworkPacketDroppedMetricConfig{
+						Enabled: true,
+					},
 					HeadroomContainerOomKills: HeadroomContainerOomKillsMetricConfig{
 						Enabled: true,
 					},
 					HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+						Enabled: true,
+					},
+					HeadroomContainerProcesses: HeadroomContainerProcessesMetricConfig{
 						Enabled: true,
 					},
 					HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
@@ -196,6 +235,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:              ResourceAttributeConfig{Enabled: true},
 					ContainerImageName:       ResourceAttributeConfig{Enabled: true},
+					ContainerImageTags:       ResourceAttributeConfig{Enabled: true},
 					ContainerName:            ResourceAttributeConfig{Enabled: true},
 					ContainerRuntimeName:     ResourceAttributeConfig{Enabled: true},
 					HeadroomContainerSandbox: ResourceAttributeConfig{Enabled: true},
@@ -228,6 +268,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ContainerCPUUsage: ContainerCPUUsageMetricConfig{
 						Enabled: false,
 					},
+					ContainerDiskIo: ContainerDiskIoMetricConfig{
+						Enabled: false,
+					},
 					ContainerMemoryRss: ContainerMemoryRssMetricConfig{
 						Enabled: false,
 					},
@@ -237,7 +280,19 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					ContainerMemoryWorkingSet: ContainerMemoryWorkingSetMetricConfig{
 						Enabled: false,
 					},
+					ContainerNetworkIo: ContainerNetworkIoMetricConfig{
+						Enabled: false,
+					},
 					HeadroomContainerAllocated: HeadroomContainerAllocatedMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerCPUModeTime: HeadroomContainerCPUModeTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerCPUPeriods: HeadroomContainerCPUPeriodsMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerCPUThrottledPeriods: HeadroomContainerCPUThrottledPeriodsMetricConfig{
 						Enabled: false,
 					},
 					HeadroomContainerCPUThrottledTime: HeadroomContainerCPUThrottledTimeMetricConfig{
@@ -249,6 +304,9 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerCPUVcores: HeadroomContainerCPUVcoresMetricConfig{
 						Enabled: false,
 					},
+					HeadroomContainerDiskOperations: HeadroomContainerDiskOperationsMetricConfig{
+						Enabled: false,
+					},
 					HeadroomContainerGpuMemoryUsage: HeadroomContainerGpuMemoryUsageMetricConfig{
 						Enabled: false,
 					},
@@ -258,10 +316,31 @@ func TestMetricsBuilderConfig(t *testing.T) {
 					HeadroomContainerLimit: HeadroomContainerLimitMetricConfig{
 						Enabled: false,
 					},
+					HeadroomContainerMemoryCache: HeadroomContainerMemoryCacheMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerMemoryPeak: HeadroomContainerMemoryPeakMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerMemorySwap: HeadroomContainerMemorySwapMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerNetworkErrors: HeadroomContainerNetworkErrorsMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerNetworkPacketCount: HeadroomContainerNetworkPacketCountMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerNetworkPacketDropped: HeadroomContainerNetworkPacketDroppedMetricConfig{
+						Enabled: false,
+					},
 					HeadroomContainerOomKills: HeadroomContainerOomKillsMetricConfig{
 						Enabled: false,
 					},
 					HeadroomContainerPressureTime: HeadroomContainerPressureTimeMetricConfig{
+						Enabled: false,
+					},
+					HeadroomContainerProcesses: HeadroomContainerProcessesMetricConfig{
 						Enabled: false,
 					},
 					HeadroomGpuClockFrequency: HeadroomGpuClockFrequencyMetricConfig{
@@ -392,6 +471,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 				ResourceAttributes: ResourceAttributesConfig{
 					ContainerID:              ResourceAttributeConfig{Enabled: false},
 					ContainerImageName:       ResourceAttributeConfig{Enabled: false},
+					ContainerImageTags:       ResourceAttributeConfig{Enabled: false},
 					ContainerName:            ResourceAttributeConfig{Enabled: false},
 					ContainerRuntimeName:     ResourceAttributeConfig{Enabled: false},
 					HeadroomContainerSandbox: ResourceAttributeConfig{Enabled: false},
@@ -418,7 +498,7 @@ func TestMetricsBuilderConfig(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			cfg := loadMetricsBuilderConfig(t, tt.name)
-			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerGpuMemoryUsageMetricConfig{}, HeadroomContainerGpuUtilizationMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomGpuClockFrequencyMetricConfig{}, HeadroomGpuInfoMetricConfig{}, HeadroomGpuMemoryBandwidthUtilizationMetricConfig{}, HeadroomGpuMemoryBusyMetricConfig{}, HeadroomGpuMemoryReservedMetricConfig{}, HeadroomGpuNvlinkIoMetricConfig{}, HeadroomGpuPcieReplaysMetricConfig{}, HeadroomGpuPowerLimitMetricConfig{}, HeadroomGpuRemappedRowsMetricConfig{}, HeadroomGpuSmOccupancyMetricConfig{}, HeadroomGpuSmUtilizationMetricConfig{}, HeadroomGpuTensorUtilizationMetricConfig{}, HeadroomGpuThrottledTimeMetricConfig{}, HeadroomGpuXidsMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomOwnerAllocatedTimeMetricConfig{}, HeadroomOwnerUnmeasuredTimeMetricConfig{}, HeadroomOwnerUsedTimeMetricConfig{}, HeadroomSourceStatusMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, ResourceAttributeConfig{}))
+			diff := cmp.Diff(tt.want, cfg, cmpopts.IgnoreUnexported(ContainerCPUTimeMetricConfig{}, ContainerCPUUsageMetricConfig{}, ContainerDiskIoMetricConfig{}, ContainerMemoryRssMetricConfig{}, ContainerMemoryUsageMetricConfig{}, ContainerMemoryWorkingSetMetricConfig{}, ContainerNetworkIoMetricConfig{}, HeadroomContainerAllocatedMetricConfig{}, HeadroomContainerCPUModeTimeMetricConfig{}, HeadroomContainerCPUPeriodsMetricConfig{}, HeadroomContainerCPUThrottledPeriodsMetricConfig{}, HeadroomContainerCPUThrottledTimeMetricConfig{}, HeadroomContainerCPUUtilizationMetricConfig{}, HeadroomContainerCPUVcoresMetricConfig{}, HeadroomContainerDiskOperationsMetricConfig{}, HeadroomContainerGpuMemoryUsageMetricConfig{}, HeadroomContainerGpuUtilizationMetricConfig{}, HeadroomContainerLimitMetricConfig{}, HeadroomContainerMemoryCacheMetricConfig{}, HeadroomContainerMemoryPeakMetricConfig{}, HeadroomContainerMemorySwapMetricConfig{}, HeadroomContainerNetworkErrorsMetricConfig{}, HeadroomContainerNetworkPacketCountMetricConfig{}, HeadroomContainerNetworkPacketDroppedMetricConfig{}, HeadroomContainerOomKillsMetricConfig{}, HeadroomContainerPressureTimeMetricConfig{}, HeadroomContainerProcessesMetricConfig{}, HeadroomGpuClockFrequencyMetricConfig{}, HeadroomGpuInfoMetricConfig{}, HeadroomGpuMemoryBandwidthUtilizationMetricConfig{}, HeadroomGpuMemoryBusyMetricConfig{}, HeadroomGpuMemoryReservedMetricConfig{}, HeadroomGpuNvlinkIoMetricConfig{}, HeadroomGpuPcieReplaysMetricConfig{}, HeadroomGpuPowerLimitMetricConfig{}, HeadroomGpuRemappedRowsMetricConfig{}, HeadroomGpuSmOccupancyMetricConfig{}, HeadroomGpuSmUtilizationMetricConfig{}, HeadroomGpuTensorUtilizationMetricConfig{}, HeadroomGpuThrottledTimeMetricConfig{}, HeadroomGpuXidsMetricConfig{}, HeadroomNodeAllocatableMetricConfig{}, HeadroomNodeAllocatedMetricConfig{}, HeadroomNodeCapacityMetricConfig{}, HeadroomNodeContainersMetricConfig{}, HeadroomNodeOomKillsMetricConfig{}, HeadroomNodeSystemUsedMetricConfig{}, HeadroomNodeUsedMetricConfig{}, HeadroomNodeUtilizationMetricConfig{}, HeadroomOwnerAllocatedTimeMetricConfig{}, HeadroomOwnerUnmeasuredTimeMetricConfig{}, HeadroomOwnerUsedTimeMetricConfig{}, HeadroomSourceStatusMetricConfig{}, HwEnergyMetricConfig{}, HwErrorsMetricConfig{}, HwGpuIoMetricConfig{}, HwGpuMemoryLimitMetricConfig{}, HwGpuMemoryUsageMetricConfig{}, HwGpuMemoryUtilizationMetricConfig{}, HwGpuUtilizationMetricConfig{}, HwPowerMetricConfig{}, HwStatusMetricConfig{}, HwTemperatureMetricConfig{}, ResourceAttributeConfig{}))
 			require.Emptyf(t, diff, "Config mismatch (-expected +actual):\n%s", diff)
 		})
 	}
@@ -544,6 +624,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 			want: ResourceAttributesConfig{
 				ContainerID:              ResourceAttributeConfig{Enabled: true},
 				ContainerImageName:       ResourceAttributeConfig{Enabled: true},
+				ContainerImageTags:       ResourceAttributeConfig{Enabled: true},
 				ContainerName:            ResourceAttributeConfig{Enabled: true},
 				ContainerRuntimeName:     ResourceAttributeConfig{Enabled: true},
 				HeadroomContainerSandbox: ResourceAttributeConfig{Enabled: true},
@@ -570,6 +651,7 @@ func TestResourceAttributesConfig(t *testing.T) {
 			want: ResourceAttributesConfig{
 				ContainerID:              ResourceAttributeConfig{Enabled: false},
 				ContainerImageName:       ResourceAttributeConfig{Enabled: false},
+				ContainerImageTags:       ResourceAttributeConfig{Enabled: false},
 				ContainerName:            ResourceAttributeConfig{Enabled: false},
 				ContainerRuntimeName:     ResourceAttributeConfig{Enabled: false},
 				HeadroomContainerSandbox: ResourceAttributeConfig{Enabled: false},

@@ -29,6 +29,58 @@ func dataPointKey(dp pmetric.NumberDataPoint) uint64 {
 	)
 }
 
+// AttributeCPUMode specifies the value cpu.mode attribute.
+type AttributeCPUMode int
+
+const (
+	_ AttributeCPUMode = iota
+	AttributeCPUModeUser
+	AttributeCPUModeSystem
+)
+
+// String returns the string representation of the AttributeCPUMode.
+func (av AttributeCPUMode) String() string {
+	switch av {
+	case AttributeCPUModeUser:
+		return "user"
+	case AttributeCPUModeSystem:
+		return "system"
+	}
+	return ""
+}
+
+// MapAttributeCPUMode is a helper map of string to AttributeCPUMode attribute value.
+var MapAttributeCPUMode = map[string]AttributeCPUMode{
+	"user":   AttributeCPUModeUser,
+	"system": AttributeCPUModeSystem,
+}
+
+// AttributeDiskIoDirection specifies the value disk.io.direction attribute.
+type AttributeDiskIoDirection int
+
+const (
+	_ AttributeDiskIoDirection = iota
+	AttributeDiskIoDirectionRead
+	AttributeDiskIoDirectionWrite
+)
+
+// String returns the string representation of the AttributeDiskIoDirection.
+func (av AttributeDiskIoDirection) String() string {
+	switch av {
+	case AttributeDiskIoDirectionRead:
+		return "read"
+	case AttributeDiskIoDirectionWrite:
+		return "write"
+	}
+	return ""
+}
+
+// MapAttributeDiskIoDirection is a helper map of string to AttributeDiskIoDirection attribute value.
+var MapAttributeDiskIoDirection = map[string]AttributeDiskIoDirection{
+	"read":  AttributeDiskIoDirectionRead,
+	"write": AttributeDiskIoDirectionWrite,
+}
+
 // AttributeErrorType specifies the value error.type attribute.
 type AttributeErrorType int
 
@@ -346,6 +398,10 @@ var MetricsInfo = metricsInfo{
 	ContainerCPUUsage: metricInfo{
 		Name: "container.cpu.usage",
 	},
+	ContainerDiskIo: metricInfo{
+		Name:       "container.disk.io",
+		Attributes: []string{"system.device", "disk.io.direction"},
+	},
 	ContainerMemoryRss: metricInfo{
 		Name: "container.memory.rss",
 	},
@@ -355,9 +411,23 @@ var MetricsInfo = metricsInfo{
 	ContainerMemoryWorkingSet: metricInfo{
 		Name: "container.memory.working_set",
 	},
+	ContainerNetworkIo: metricInfo{
+		Name:       "container.network.io",
+		Attributes: []string{"network.interface.name", "network.io.direction"},
+	},
 	HeadroomContainerAllocated: metricInfo{
 		Name:       "headroom.container.allocated",
 		Attributes: []string{"headroom.resource.type"},
+	},
+	HeadroomContainerCPUModeTime: metricInfo{
+		Name:       "headroom.container.cpu.mode.time",
+		Attributes: []string{"cpu.mode"},
+	},
+	HeadroomContainerCPUPeriods: metricInfo{
+		Name: "headroom.container.cpu.periods",
+	},
+	HeadroomContainerCPUThrottledPeriods: metricInfo{
+		Name: "headroom.container.cpu.throttled.periods",
 	},
 	HeadroomContainerCPUThrottledTime: metricInfo{
 		Name: "headroom.container.cpu.throttled.time",
@@ -367,6 +437,10 @@ var MetricsInfo = metricsInfo{
 	},
 	HeadroomContainerCPUVcores: metricInfo{
 		Name: "headroom.container.cpu.vcores",
+	},
+	HeadroomContainerDiskOperations: metricInfo{
+		Name:       "headroom.container.disk.operations",
+		Attributes: []string{"system.device", "disk.io.direction"},
 	},
 	HeadroomContainerGpuMemoryUsage: metricInfo{
 		Name:       "headroom.container.gpu.memory.usage",
@@ -380,12 +454,36 @@ var MetricsInfo = metricsInfo{
 		Name:       "headroom.container.limit",
 		Attributes: []string{"headroom.resource.type"},
 	},
+	HeadroomContainerMemoryCache: metricInfo{
+		Name: "headroom.container.memory.cache",
+	},
+	HeadroomContainerMemoryPeak: metricInfo{
+		Name: "headroom.container.memory.peak",
+	},
+	HeadroomContainerMemorySwap: metricInfo{
+		Name: "headroom.container.memory.swap",
+	},
+	HeadroomContainerNetworkErrors: metricInfo{
+		Name:       "headroom.container.network.errors",
+		Attributes: []string{"network.interface.name", "network.io.direction"},
+	},
+	HeadroomContainerNetworkPacketCount: metricInfo{
+		Name:       "headroom.container.network.packet.count",
+		Attributes: []string{"network.interface.name", "network.io.direction"},
+	},
+	HeadroomContainerNetworkPacketDropped: metricInfo{
+		Name:       "headroom.container.network.packet.dropped",
+		Attributes: []string{"network.interface.name", "network.io.direction"},
+	},
 	HeadroomContainerOomKills: metricInfo{
 		Name: "headroom.container.oom_kills",
 	},
 	HeadroomContainerPressureTime: metricInfo{
 		Name:       "headroom.container.pressure.time",
 		Attributes: []string{"headroom.resource.type", "headroom.pressure.kind"},
+	},
+	HeadroomContainerProcesses: metricInfo{
+		Name: "headroom.container.processes",
 	},
 	HeadroomGpuClockFrequency: metricInfo{
 		Name:       "headroom.gpu.clock.frequency",
@@ -536,18 +634,31 @@ var MetricsInfo = metricsInfo{
 type metricsInfo struct {
 	ContainerCPUTime                      metricInfo
 	ContainerCPUUsage                     metricInfo
+	ContainerDiskIo                       metricInfo
 	ContainerMemoryRss                    metricInfo
 	ContainerMemoryUsage                  metricInfo
 	ContainerMemoryWorkingSet             metricInfo
+	ContainerNetworkIo                    metricInfo
 	HeadroomContainerAllocated            metricInfo
+	HeadroomContainerCPUModeTime          metricInfo
+	HeadroomContainerCPUPeriods           metricInfo
+	HeadroomContainerCPUThrottledPeriods  metricInfo
 	HeadroomContainerCPUThrottledTime     metricInfo
 	HeadroomContainerCPUUtilization       metricInfo
 	HeadroomContainerCPUVcores            metricInfo
+	HeadroomContainerDiskOperations       metricInfo
 	HeadroomContainerGpuMemoryUsage       metricInfo
 	HeadroomContainerGpuUtilization       metricInfo
 	HeadroomContainerLimit                metricInfo
+	HeadroomContainerMemoryCache          metricInfo
+	HeadroomContainerMemoryPeak           metricInfo
+	HeadroomContainerMemorySwap           metricInfo
+	HeadroomContainerNetworkErrors        metricInfo
+	HeadroomContainerNetworkPacketCount   metricInfo
+	HeadroomContainerNetworkPacketDropped metricInfo
 	HeadroomContainerOomKills             metricInfo
 	HeadroomContainerPressureTime         metricInfo
+	HeadroomContainerProcesses            metricInfo
 	HeadroomGpuClockFrequency             metricInfo
 	HeadroomGpuInfo                       metricInfo
 	HeadroomGpuMemoryBandwidthUtilization metricInfo
@@ -793,6 +904,61 @@ func newMetricContainerCPUUsage(cfg ContainerCPUUsageMetricConfig) metricContain
 	return m
 }
 
+type metricContainerDiskIo struct {
+	data     pmetric.Metric              // data buffer for generated metric.
+	config   ContainerDiskIoMetricConfig // metric config provided by user.
+	capacity int                         // max observed number of data points added to the metric.
+}
+
+// init fills container.disk.io metric with initial data.
+func (m *metricContainerDiskIo) init() {
+	m.data.SetName("container.disk.io")
+	m.data.SetDescription("Bytes read and written.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricContainerDiskIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemDeviceAttributeValue string, diskIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.device", systemDeviceAttributeValue)
+	dp.Attributes().PutStr("disk.io.direction", diskIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricContainerDiskIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricContainerDiskIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricContainerDiskIo(cfg ContainerDiskIoMetricConfig) metricContainerDiskIo {
+	m := metricContainerDiskIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricContainerMemoryRss struct {
 	data     pmetric.Metric                 // data buffer for generated metric.
 	config   ContainerMemoryRssMetricConfig // metric config provided by user.
@@ -949,6 +1115,61 @@ func newMetricContainerMemoryWorkingSet(cfg ContainerMemoryWorkingSetMetricConfi
 	return m
 }
 
+type metricContainerNetworkIo struct {
+	data     pmetric.Metric                 // data buffer for generated metric.
+	config   ContainerNetworkIoMetricConfig // metric config provided by user.
+	capacity int                            // max observed number of data points added to the metric.
+}
+
+// init fills container.network.io metric with initial data.
+func (m *metricContainerNetworkIo) init() {
+	m.data.SetName("container.network.io")
+	m.data.SetDescription("Bytes received and sent.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricContainerNetworkIo) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricContainerNetworkIo) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricContainerNetworkIo) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricContainerNetworkIo(cfg ContainerNetworkIoMetricConfig) metricContainerNetworkIo {
+	m := metricContainerNetworkIo{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHeadroomContainerAllocated struct {
 	data     pmetric.Metric                         // data buffer for generated metric.
 	config   HeadroomContainerAllocatedMetricConfig // metric config provided by user.
@@ -995,6 +1216,164 @@ func (m *metricHeadroomContainerAllocated) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHeadroomContainerAllocated(cfg HeadroomContainerAllocatedMetricConfig) metricHeadroomContainerAllocated {
 	m := metricHeadroomContainerAllocated{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerCPUModeTime struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   HeadroomContainerCPUModeTimeMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.cpu.mode.time metric with initial data.
+func (m *metricHeadroomContainerCPUModeTime) init() {
+	m.data.SetName("headroom.container.cpu.mode.time")
+	m.data.SetDescription("CPU time used, by mode.")
+	m.data.SetUnit("s")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerCPUModeTime) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val float64, cpuModeAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetDoubleValue(val)
+	dp.Attributes().PutStr("cpu.mode", cpuModeAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerCPUModeTime) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerCPUModeTime) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerCPUModeTime(cfg HeadroomContainerCPUModeTimeMetricConfig) metricHeadroomContainerCPUModeTime {
+	m := metricHeadroomContainerCPUModeTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerCPUPeriods struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HeadroomContainerCPUPeriodsMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.cpu.periods metric with initial data.
+func (m *metricHeadroomContainerCPUPeriods) init() {
+	m.data.SetName("headroom.container.cpu.periods")
+	m.data.SetDescription("Periods of its CPU quota in which it ran.")
+	m.data.SetUnit("{period}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricHeadroomContainerCPUPeriods) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerCPUPeriods) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerCPUPeriods) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerCPUPeriods(cfg HeadroomContainerCPUPeriodsMetricConfig) metricHeadroomContainerCPUPeriods {
+	m := metricHeadroomContainerCPUPeriods{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerCPUThrottledPeriods struct {
+	data     pmetric.Metric                                   // data buffer for generated metric.
+	config   HeadroomContainerCPUThrottledPeriodsMetricConfig // metric config provided by user.
+	capacity int                                              // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.cpu.throttled.periods metric with initial data.
+func (m *metricHeadroomContainerCPUThrottledPeriods) init() {
+	m.data.SetName("headroom.container.cpu.throttled.periods")
+	m.data.SetDescription("Periods in which it used up its CPU quota.")
+	m.data.SetUnit("{period}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricHeadroomContainerCPUThrottledPeriods) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerCPUThrottledPeriods) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerCPUThrottledPeriods) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerCPUThrottledPeriods(cfg HeadroomContainerCPUThrottledPeriodsMetricConfig) metricHeadroomContainerCPUThrottledPeriods {
+	m := metricHeadroomContainerCPUThrottledPeriods{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1147,6 +1526,61 @@ func (m *metricHeadroomContainerCPUVcores) emit(metrics pmetric.MetricSlice) {
 
 func newMetricHeadroomContainerCPUVcores(cfg HeadroomContainerCPUVcoresMetricConfig) metricHeadroomContainerCPUVcores {
 	m := metricHeadroomContainerCPUVcores{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerDiskOperations struct {
+	data     pmetric.Metric                              // data buffer for generated metric.
+	config   HeadroomContainerDiskOperationsMetricConfig // metric config provided by user.
+	capacity int                                         // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.disk.operations metric with initial data.
+func (m *metricHeadroomContainerDiskOperations) init() {
+	m.data.SetName("headroom.container.disk.operations")
+	m.data.SetDescription("Reads and writes.")
+	m.data.SetUnit("{operation}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerDiskOperations) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, systemDeviceAttributeValue string, diskIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("system.device", systemDeviceAttributeValue)
+	dp.Attributes().PutStr("disk.io.direction", diskIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerDiskOperations) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerDiskOperations) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerDiskOperations(cfg HeadroomContainerDiskOperationsMetricConfig) metricHeadroomContainerDiskOperations {
+	m := metricHeadroomContainerDiskOperations{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -1319,6 +1753,325 @@ func newMetricHeadroomContainerLimit(cfg HeadroomContainerLimitMetricConfig) met
 	return m
 }
 
+type metricHeadroomContainerMemoryCache struct {
+	data     pmetric.Metric                           // data buffer for generated metric.
+	config   HeadroomContainerMemoryCacheMetricConfig // metric config provided by user.
+	capacity int                                      // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.memory.cache metric with initial data.
+func (m *metricHeadroomContainerMemoryCache) init() {
+	m.data.SetName("headroom.container.memory.cache")
+	m.data.SetDescription("Page cache, tmpfs included.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricHeadroomContainerMemoryCache) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerMemoryCache) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerMemoryCache) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerMemoryCache(cfg HeadroomContainerMemoryCacheMetricConfig) metricHeadroomContainerMemoryCache {
+	m := metricHeadroomContainerMemoryCache{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerMemoryPeak struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HeadroomContainerMemoryPeakMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.memory.peak metric with initial data.
+func (m *metricHeadroomContainerMemoryPeak) init() {
+	m.data.SetName("headroom.container.memory.peak")
+	m.data.SetDescription("The most memory it has used.")
+	m.data.SetUnit("By")
+	m.data.SetEmptyGauge()
+}
+
+func (m *metricHeadroomContainerMemoryPeak) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Gauge().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerMemoryPeak) updateCapacity() {
+	if m.data.Gauge().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Gauge().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerMemoryPeak) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Gauge().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerMemoryPeak(cfg HeadroomContainerMemoryPeakMetricConfig) metricHeadroomContainerMemoryPeak {
+	m := metricHeadroomContainerMemoryPeak{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerMemorySwap struct {
+	data     pmetric.Metric                          // data buffer for generated metric.
+	config   HeadroomContainerMemorySwapMetricConfig // metric config provided by user.
+	capacity int                                     // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.memory.swap metric with initial data.
+func (m *metricHeadroomContainerMemorySwap) init() {
+	m.data.SetName("headroom.container.memory.swap")
+	m.data.SetDescription("Swap in use.")
+	m.data.SetUnit("By")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricHeadroomContainerMemorySwap) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerMemorySwap) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerMemorySwap) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerMemorySwap(cfg HeadroomContainerMemorySwapMetricConfig) metricHeadroomContainerMemorySwap {
+	m := metricHeadroomContainerMemorySwap{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerNetworkErrors struct {
+	data     pmetric.Metric                             // data buffer for generated metric.
+	config   HeadroomContainerNetworkErrorsMetricConfig // metric config provided by user.
+	capacity int                                        // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.network.errors metric with initial data.
+func (m *metricHeadroomContainerNetworkErrors) init() {
+	m.data.SetName("headroom.container.network.errors")
+	m.data.SetDescription("Packets with errors.")
+	m.data.SetUnit("{error}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerNetworkErrors) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerNetworkErrors) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerNetworkErrors) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerNetworkErrors(cfg HeadroomContainerNetworkErrorsMetricConfig) metricHeadroomContainerNetworkErrors {
+	m := metricHeadroomContainerNetworkErrors{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerNetworkPacketCount struct {
+	data     pmetric.Metric                                  // data buffer for generated metric.
+	config   HeadroomContainerNetworkPacketCountMetricConfig // metric config provided by user.
+	capacity int                                             // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.network.packet.count metric with initial data.
+func (m *metricHeadroomContainerNetworkPacketCount) init() {
+	m.data.SetName("headroom.container.network.packet.count")
+	m.data.SetDescription("Packets received and sent.")
+	m.data.SetUnit("{packet}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerNetworkPacketCount) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerNetworkPacketCount) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerNetworkPacketCount) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerNetworkPacketCount(cfg HeadroomContainerNetworkPacketCountMetricConfig) metricHeadroomContainerNetworkPacketCount {
+	m := metricHeadroomContainerNetworkPacketCount{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerNetworkPacketDropped struct {
+	data     pmetric.Metric                                    // data buffer for generated metric.
+	config   HeadroomContainerNetworkPacketDroppedMetricConfig // metric config provided by user.
+	capacity int                                               // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.network.packet.dropped metric with initial data.
+func (m *metricHeadroomContainerNetworkPacketDropped) init() {
+	m.data.SetName("headroom.container.network.packet.dropped")
+	m.data.SetDescription("Packets dropped.")
+	m.data.SetUnit("{packet}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(true)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+	m.data.Sum().DataPoints().EnsureCapacity(m.capacity)
+}
+
+func (m *metricHeadroomContainerNetworkPacketDropped) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue string) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+	dp.Attributes().PutStr("network.interface.name", networkInterfaceNameAttributeValue)
+	dp.Attributes().PutStr("network.io.direction", networkIoDirectionAttributeValue)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerNetworkPacketDropped) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerNetworkPacketDropped) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerNetworkPacketDropped(cfg HeadroomContainerNetworkPacketDroppedMetricConfig) metricHeadroomContainerNetworkPacketDropped {
+	m := metricHeadroomContainerNetworkPacketDropped{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
 type metricHeadroomContainerOomKills struct {
 	data     pmetric.Metric                        // data buffer for generated metric.
 	config   HeadroomContainerOomKillsMetricConfig // metric config provided by user.
@@ -1418,6 +2171,58 @@ func (m *metricHeadroomContainerPressureTime) emit(metrics pmetric.MetricSlice) 
 
 func newMetricHeadroomContainerPressureTime(cfg HeadroomContainerPressureTimeMetricConfig) metricHeadroomContainerPressureTime {
 	m := metricHeadroomContainerPressureTime{config: cfg}
+
+	if cfg.Enabled {
+		m.data = pmetric.NewMetric()
+		m.init()
+	}
+	return m
+}
+
+type metricHeadroomContainerProcesses struct {
+	data     pmetric.Metric                         // data buffer for generated metric.
+	config   HeadroomContainerProcessesMetricConfig // metric config provided by user.
+	capacity int                                    // max observed number of data points added to the metric.
+}
+
+// init fills headroom.container.processes metric with initial data.
+func (m *metricHeadroomContainerProcesses) init() {
+	m.data.SetName("headroom.container.processes")
+	m.data.SetDescription("Processes, not threads.")
+	m.data.SetUnit("{process}")
+	m.data.SetEmptySum()
+	m.data.Sum().SetIsMonotonic(false)
+	m.data.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+}
+
+func (m *metricHeadroomContainerProcesses) recordDataPoint(start pcommon.Timestamp, ts pcommon.Timestamp, val int64) {
+	if !m.config.Enabled {
+		return
+	}
+	dp := m.data.Sum().DataPoints().AppendEmpty()
+	dp.SetStartTimestamp(start)
+	dp.SetTimestamp(ts)
+	dp.SetIntValue(val)
+}
+
+// updateCapacity saves max length of data point slices that will be used for the slice capacity.
+func (m *metricHeadroomContainerProcesses) updateCapacity() {
+	if m.data.Sum().DataPoints().Len() > m.capacity {
+		m.capacity = m.data.Sum().DataPoints().Len()
+	}
+}
+
+// emit appends recorded metric data to a metrics slice and prepares it for recording another set of data points.
+func (m *metricHeadroomContainerProcesses) emit(metrics pmetric.MetricSlice) {
+	if m.config.Enabled && m.data.Sum().DataPoints().Len() > 0 {
+		m.updateCapacity()
+		m.data.MoveTo(metrics.AppendEmpty())
+		m.init()
+	}
+}
+
+func newMetricHeadroomContainerProcesses(cfg HeadroomContainerProcessesMetricConfig) metricHeadroomContainerProcesses {
+	m := metricHeadroomContainerProcesses{config: cfg}
 
 	if cfg.Enabled {
 		m.data = pmetric.NewMetric()
@@ -3820,18 +4625,31 @@ type MetricsBuilder struct {
 	resourceAttributeExcludeFilter              map[string]filter.Filter
 	metricContainerCPUTime                      metricContainerCPUTime
 	metricContainerCPUUsage                     metricContainerCPUUsage
+	metricContainerDiskIo                       metricContainerDiskIo
 	metricContainerMemoryRss                    metricContainerMemoryRss
 	metricContainerMemoryUsage                  metricContainerMemoryUsage
 	metricContainerMemoryWorkingSet             metricContainerMemoryWorkingSet
+	metricContainerNetworkIo                    metricContainerNetworkIo
 	metricHeadroomContainerAllocated            metricHeadroomContainerAllocated
+	metricHeadroomContainerCPUModeTime          metricHeadroomContainerCPUModeTime
+	metricHeadroomContainerCPUPeriods           metricHeadroomContainerCPUPeriods
+	metricHeadroomContainerCPUThrottledPeriods  metricHeadroomContainerCPUThrottledPeriods
 	metricHeadroomContainerCPUThrottledTime     metricHeadroomContainerCPUThrottledTime
 	metricHeadroomContainerCPUUtilization       metricHeadroomContainerCPUUtilization
 	metricHeadroomContainerCPUVcores            metricHeadroomContainerCPUVcores
+	metricHeadroomContainerDiskOperations       metricHeadroomContainerDiskOperations
 	metricHeadroomContainerGpuMemoryUsage       metricHeadroomContainerGpuMemoryUsage
 	metricHeadroomContainerGpuUtilization       metricHeadroomContainerGpuUtilization
 	metricHeadroomContainerLimit                metricHeadroomContainerLimit
+	metricHeadroomContainerMemoryCache          metricHeadroomContainerMemoryCache
+	metricHeadroomContainerMemoryPeak           metricHeadroomContainerMemoryPeak
+	metricHeadroomContainerMemorySwap           metricHeadroomContainerMemorySwap
+	metricHeadroomContainerNetworkErrors        metricHeadroomContainerNetworkErrors
+	metricHeadroomContainerNetworkPacketCount   metricHeadroomContainerNetworkPacketCount
+	metricHeadroomContainerNetworkPacketDropped metricHeadroomContainerNetworkPacketDropped
 	metricHeadroomContainerOomKills             metricHeadroomContainerOomKills
 	metricHeadroomContainerPressureTime         metricHeadroomContainerPressureTime
+	metricHeadroomContainerProcesses            metricHeadroomContainerProcesses
 	metricHeadroomGpuClockFrequency             metricHeadroomGpuClockFrequency
 	metricHeadroomGpuInfo                       metricHeadroomGpuInfo
 	metricHeadroomGpuMemoryBandwidthUtilization metricHeadroomGpuMemoryBandwidthUtilization
@@ -3895,18 +4713,31 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 		buildInfo:                                   settings.BuildInfo,
 		metricContainerCPUTime:                      newMetricContainerCPUTime(mbc.Metrics.ContainerCPUTime),
 		metricContainerCPUUsage:                     newMetricContainerCPUUsage(mbc.Metrics.ContainerCPUUsage),
+		metricContainerDiskIo:                       newMetricContainerDiskIo(mbc.Metrics.ContainerDiskIo),
 		metricContainerMemoryRss:                    newMetricContainerMemoryRss(mbc.Metrics.ContainerMemoryRss),
 		metricContainerMemoryUsage:                  newMetricContainerMemoryUsage(mbc.Metrics.ContainerMemoryUsage),
 		metricContainerMemoryWorkingSet:             newMetricContainerMemoryWorkingSet(mbc.Metrics.ContainerMemoryWorkingSet),
+		metricContainerNetworkIo:                    newMetricContainerNetworkIo(mbc.Metrics.ContainerNetworkIo),
 		metricHeadroomContainerAllocated:            newMetricHeadroomContainerAllocated(mbc.Metrics.HeadroomContainerAllocated),
+		metricHeadroomContainerCPUModeTime:          newMetricHeadroomContainerCPUModeTime(mbc.Metrics.HeadroomContainerCPUModeTime),
+		metricHeadroomContainerCPUPeriods:           newMetricHeadroomContainerCPUPeriods(mbc.Metrics.HeadroomContainerCPUPeriods),
+		metricHeadroomContainerCPUThrottledPeriods:  newMetricHeadroomContainerCPUThrottledPeriods(mbc.Metrics.HeadroomContainerCPUThrottledPeriods),
 		metricHeadroomContainerCPUThrottledTime:     newMetricHeadroomContainerCPUThrottledTime(mbc.Metrics.HeadroomContainerCPUThrottledTime),
 		metricHeadroomContainerCPUUtilization:       newMetricHeadroomContainerCPUUtilization(mbc.Metrics.HeadroomContainerCPUUtilization),
 		metricHeadroomContainerCPUVcores:            newMetricHeadroomContainerCPUVcores(mbc.Metrics.HeadroomContainerCPUVcores),
+		metricHeadroomContainerDiskOperations:       newMetricHeadroomContainerDiskOperations(mbc.Metrics.HeadroomContainerDiskOperations),
 		metricHeadroomContainerGpuMemoryUsage:       newMetricHeadroomContainerGpuMemoryUsage(mbc.Metrics.HeadroomContainerGpuMemoryUsage),
 		metricHeadroomContainerGpuUtilization:       newMetricHeadroomContainerGpuUtilization(mbc.Metrics.HeadroomContainerGpuUtilization),
 		metricHeadroomContainerLimit:                newMetricHeadroomContainerLimit(mbc.Metrics.HeadroomContainerLimit),
+		metricHeadroomContainerMemoryCache:          newMetricHeadroomContainerMemoryCache(mbc.Metrics.HeadroomContainerMemoryCache),
+		metricHeadroomContainerMemoryPeak:           newMetricHeadroomContainerMemoryPeak(mbc.Metrics.HeadroomContainerMemoryPeak),
+		metricHeadroomContainerMemorySwap:           newMetricHeadroomContainerMemorySwap(mbc.Metrics.HeadroomContainerMemorySwap),
+		metricHeadroomContainerNetworkErrors:        newMetricHeadroomContainerNetworkErrors(mbc.Metrics.HeadroomContainerNetworkErrors),
+		metricHeadroomContainerNetworkPacketCount:   newMetricHeadroomContainerNetworkPacketCount(mbc.Metrics.HeadroomContainerNetworkPacketCount),
+		metricHeadroomContainerNetworkPacketDropped: newMetricHeadroomContainerNetworkPacketDropped(mbc.Metrics.HeadroomContainerNetworkPacketDropped),
 		metricHeadroomContainerOomKills:             newMetricHeadroomContainerOomKills(mbc.Metrics.HeadroomContainerOomKills),
 		metricHeadroomContainerPressureTime:         newMetricHeadroomContainerPressureTime(mbc.Metrics.HeadroomContainerPressureTime),
+		metricHeadroomContainerProcesses:            newMetricHeadroomContainerProcesses(mbc.Metrics.HeadroomContainerProcesses),
 		metricHeadroomGpuClockFrequency:             newMetricHeadroomGpuClockFrequency(mbc.Metrics.HeadroomGpuClockFrequency),
 		metricHeadroomGpuInfo:                       newMetricHeadroomGpuInfo(mbc.Metrics.HeadroomGpuInfo),
 		metricHeadroomGpuMemoryBandwidthUtilization: newMetricHeadroomGpuMemoryBandwidthUtilization(mbc.Metrics.HeadroomGpuMemoryBandwidthUtilization),
@@ -3957,6 +4788,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	}
 	if mbc.ResourceAttributes.ContainerImageName.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["container.image.name"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerImageName.MetricsExclude)
+	}
+	if mbc.ResourceAttributes.ContainerImageTags.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["container.image.tags"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerImageTags.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.ContainerImageTags.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["container.image.tags"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerImageTags.MetricsExclude)
 	}
 	if mbc.ResourceAttributes.ContainerName.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["container.name"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerName.MetricsInclude)
@@ -4143,18 +4980,31 @@ func (mb *MetricsBuilder) EmitForResource(options ...ResourceMetricsOption) {
 	ils.Metrics().EnsureCapacity(mb.metricsCapacity)
 	mb.metricContainerCPUTime.emit(ils.Metrics())
 	mb.metricContainerCPUUsage.emit(ils.Metrics())
+	mb.metricContainerDiskIo.emit(ils.Metrics())
 	mb.metricContainerMemoryRss.emit(ils.Metrics())
 	mb.metricContainerMemoryUsage.emit(ils.Metrics())
 	mb.metricContainerMemoryWorkingSet.emit(ils.Metrics())
+	mb.metricContainerNetworkIo.emit(ils.Metrics())
 	mb.metricHeadroomContainerAllocated.emit(ils.Metrics())
+	mb.metricHeadroomContainerCPUModeTime.emit(ils.Metrics())
+	mb.metricHeadroomContainerCPUPeriods.emit(ils.Metrics())
+	mb.metricHeadroomContainerCPUThrottledPeriods.emit(ils.Metrics())
 	mb.metricHeadroomContainerCPUThrottledTime.emit(ils.Metrics())
 	mb.metricHeadroomContainerCPUUtilization.emit(ils.Metrics())
 	mb.metricHeadroomContainerCPUVcores.emit(ils.Metrics())
+	mb.metricHeadroomContainerDiskOperations.emit(ils.Metrics())
 	mb.metricHeadroomContainerGpuMemoryUsage.emit(ils.Metrics())
 	mb.metricHeadroomContainerGpuUtilization.emit(ils.Metrics())
 	mb.metricHeadroomContainerLimit.emit(ils.Metrics())
+	mb.metricHeadroomContainerMemoryCache.emit(ils.Metrics())
+	mb.metricHeadroomContainerMemoryPeak.emit(ils.Metrics())
+	mb.metricHeadroomContainerMemorySwap.emit(ils.Metrics())
+	mb.metricHeadroomContainerNetworkErrors.emit(ils.Metrics())
+	mb.metricHeadroomContainerNetworkPacketCount.emit(ils.Metrics())
+	mb.metricHeadroomContainerNetworkPacketDropped.emit(ils.Metrics())
 	mb.metricHeadroomContainerOomKills.emit(ils.Metrics())
 	mb.metricHeadroomContainerPressureTime.emit(ils.Metrics())
+	mb.metricHeadroomContainerProcesses.emit(ils.Metrics())
 	mb.metricHeadroomGpuClockFrequency.emit(ils.Metrics())
 	mb.metricHeadroomGpuInfo.emit(ils.Metrics())
 	mb.metricHeadroomGpuMemoryBandwidthUtilization.emit(ils.Metrics())
@@ -4232,6 +5082,11 @@ func (mb *MetricsBuilder) RecordContainerCPUUsageDataPoint(ts pcommon.Timestamp,
 	mb.metricContainerCPUUsage.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordContainerDiskIoDataPoint adds a data point to container.disk.io metric.
+func (mb *MetricsBuilder) RecordContainerDiskIoDataPoint(ts pcommon.Timestamp, val int64, systemDeviceAttributeValue string, diskIoDirectionAttributeValue AttributeDiskIoDirection) {
+	mb.metricContainerDiskIo.recordDataPoint(mb.startTime, ts, val, systemDeviceAttributeValue, diskIoDirectionAttributeValue.String())
+}
+
 // RecordContainerMemoryRssDataPoint adds a data point to container.memory.rss metric.
 func (mb *MetricsBuilder) RecordContainerMemoryRssDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricContainerMemoryRss.recordDataPoint(mb.startTime, ts, val)
@@ -4247,9 +5102,29 @@ func (mb *MetricsBuilder) RecordContainerMemoryWorkingSetDataPoint(ts pcommon.Ti
 	mb.metricContainerMemoryWorkingSet.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordContainerNetworkIoDataPoint adds a data point to container.network.io metric.
+func (mb *MetricsBuilder) RecordContainerNetworkIoDataPoint(ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricContainerNetworkIo.recordDataPoint(mb.startTime, ts, val, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordHeadroomContainerAllocatedDataPoint adds a data point to headroom.container.allocated metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerAllocatedDataPoint(ts pcommon.Timestamp, val float64, headroomResourceTypeAttributeValue string) {
 	mb.metricHeadroomContainerAllocated.recordDataPoint(mb.startTime, ts, val, headroomResourceTypeAttributeValue)
+}
+
+// RecordHeadroomContainerCPUModeTimeDataPoint adds a data point to headroom.container.cpu.mode.time metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerCPUModeTimeDataPoint(ts pcommon.Timestamp, val float64, cpuModeAttributeValue AttributeCPUMode) {
+	mb.metricHeadroomContainerCPUModeTime.recordDataPoint(mb.startTime, ts, val, cpuModeAttributeValue.String())
+}
+
+// RecordHeadroomContainerCPUPeriodsDataPoint adds a data point to headroom.container.cpu.periods metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerCPUPeriodsDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerCPUPeriods.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordHeadroomContainerCPUThrottledPeriodsDataPoint adds a data point to headroom.container.cpu.throttled.periods metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerCPUThrottledPeriodsDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerCPUThrottledPeriods.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordHeadroomContainerCPUThrottledTimeDataPoint adds a data point to headroom.container.cpu.throttled.time metric.
@@ -4267,6 +5142,11 @@ func (mb *MetricsBuilder) RecordHeadroomContainerCPUVcoresDataPoint(ts pcommon.T
 	mb.metricHeadroomContainerCPUVcores.recordDataPoint(mb.startTime, ts, val)
 }
 
+// RecordHeadroomContainerDiskOperationsDataPoint adds a data point to headroom.container.disk.operations metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerDiskOperationsDataPoint(ts pcommon.Timestamp, val int64, systemDeviceAttributeValue string, diskIoDirectionAttributeValue AttributeDiskIoDirection) {
+	mb.metricHeadroomContainerDiskOperations.recordDataPoint(mb.startTime, ts, val, systemDeviceAttributeValue, diskIoDirectionAttributeValue.String())
+}
+
 // RecordHeadroomContainerGpuMemoryUsageDataPoint adds a data point to headroom.container.gpu.memory.usage metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerGpuMemoryUsageDataPoint(ts pcommon.Timestamp, val int64, hwIDAttributeValue string, options ...MetricAttributeOption) {
 	mb.metricHeadroomContainerGpuMemoryUsage.recordDataPoint(mb.startTime, ts, val, hwIDAttributeValue, options...)
@@ -4282,6 +5162,36 @@ func (mb *MetricsBuilder) RecordHeadroomContainerLimitDataPoint(ts pcommon.Times
 	mb.metricHeadroomContainerLimit.recordDataPoint(mb.startTime, ts, val, headroomResourceTypeAttributeValue)
 }
 
+// RecordHeadroomContainerMemoryCacheDataPoint adds a data point to headroom.container.memory.cache metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerMemoryCacheDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerMemoryCache.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordHeadroomContainerMemoryPeakDataPoint adds a data point to headroom.container.memory.peak metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerMemoryPeakDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerMemoryPeak.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordHeadroomContainerMemorySwapDataPoint adds a data point to headroom.container.memory.swap metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerMemorySwapDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerMemorySwap.recordDataPoint(mb.startTime, ts, val)
+}
+
+// RecordHeadroomContainerNetworkErrorsDataPoint adds a data point to headroom.container.network.errors metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerNetworkErrorsDataPoint(ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricHeadroomContainerNetworkErrors.recordDataPoint(mb.startTime, ts, val, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordHeadroomContainerNetworkPacketCountDataPoint adds a data point to headroom.container.network.packet.count metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerNetworkPacketCountDataPoint(ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricHeadroomContainerNetworkPacketCount.recordDataPoint(mb.startTime, ts, val, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
+// RecordHeadroomContainerNetworkPacketDroppedDataPoint adds a data point to headroom.container.network.packet.dropped metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerNetworkPacketDroppedDataPoint(ts pcommon.Timestamp, val int64, networkInterfaceNameAttributeValue string, networkIoDirectionAttributeValue AttributeNetworkIoDirection) {
+	mb.metricHeadroomContainerNetworkPacketDropped.recordDataPoint(mb.startTime, ts, val, networkInterfaceNameAttributeValue, networkIoDirectionAttributeValue.String())
+}
+
 // RecordHeadroomContainerOomKillsDataPoint adds a data point to headroom.container.oom_kills metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerOomKillsDataPoint(ts pcommon.Timestamp, val int64) {
 	mb.metricHeadroomContainerOomKills.recordDataPoint(mb.startTime, ts, val)
@@ -4290,6 +5200,11 @@ func (mb *MetricsBuilder) RecordHeadroomContainerOomKillsDataPoint(ts pcommon.Ti
 // RecordHeadroomContainerPressureTimeDataPoint adds a data point to headroom.container.pressure.time metric.
 func (mb *MetricsBuilder) RecordHeadroomContainerPressureTimeDataPoint(ts pcommon.Timestamp, val float64, headroomResourceTypeAttributeValue string, headroomPressureKindAttributeValue AttributeHeadroomPressureKind) {
 	mb.metricHeadroomContainerPressureTime.recordDataPoint(mb.startTime, ts, val, headroomResourceTypeAttributeValue, headroomPressureKindAttributeValue.String())
+}
+
+// RecordHeadroomContainerProcessesDataPoint adds a data point to headroom.container.processes metric.
+func (mb *MetricsBuilder) RecordHeadroomContainerProcessesDataPoint(ts pcommon.Timestamp, val int64) {
+	mb.metricHeadroomContainerProcesses.recordDataPoint(mb.startTime, ts, val)
 }
 
 // RecordHeadroomGpuClockFrequencyDataPoint adds a data point to headroom.gpu.clock.frequency metric.

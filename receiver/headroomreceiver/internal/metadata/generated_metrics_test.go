@@ -91,6 +91,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordContainerCPUUsageDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordContainerDiskIoDataPoint(ts, 1, "system.device-val", AttributeDiskIoDirectionRead)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordContainerMemoryRssDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
@@ -100,7 +103,19 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordContainerMemoryWorkingSetDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordContainerNetworkIoDataPoint(ts, 1, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHeadroomContainerAllocatedDataPoint(ts, 1, "headroom.resource.type-val")
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerCPUModeTimeDataPoint(ts, 1, AttributeCPUModeUser)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerCPUPeriodsDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerCPUThrottledPeriodsDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomContainerCPUThrottledTimeDataPoint(ts, 1)
@@ -112,6 +127,9 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHeadroomContainerCPUVcoresDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHeadroomContainerDiskOperationsDataPoint(ts, 1, "system.device-val", AttributeDiskIoDirectionRead)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHeadroomContainerGpuMemoryUsageDataPoint(ts, 1, "hw.id-val", WithHwModelMetricAttribute("hw.model-val"), WithHwParentMetricAttribute("hw.parent-val"), WithHeadroomGpuMigProfileMetricAttribute("headroom.gpu.mig.profile-val"))
 			defaultMetricsCount++
 			allMetricsCount++
@@ -121,10 +139,31 @@ func TestMetricsBuilder(t *testing.T) {
 			mb.RecordHeadroomContainerLimitDataPoint(ts, 1, "headroom.resource.type-val")
 			defaultMetricsCount++
 			allMetricsCount++
+			mb.RecordHeadroomContainerMemoryCacheDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerMemoryPeakDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerMemorySwapDataPoint(ts, 1)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerNetworkErrorsDataPoint(ts, 1, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerNetworkPacketCountDataPoint(ts, 1, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerNetworkPacketDroppedDataPoint(ts, 1, "network.interface.name-val", AttributeNetworkIoDirectionReceive)
+			defaultMetricsCount++
+			allMetricsCount++
 			mb.RecordHeadroomContainerOomKillsDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomContainerPressureTimeDataPoint(ts, 1, "headroom.resource.type-val", AttributeHeadroomPressureKindSome)
+			defaultMetricsCount++
+			allMetricsCount++
+			mb.RecordHeadroomContainerProcessesDataPoint(ts, 1)
 			defaultMetricsCount++
 			allMetricsCount++
 			mb.RecordHeadroomGpuClockFrequencyDataPoint(ts, 1, "hw.id-val", AttributeHeadroomGpuClockDomainSm, WithHwVendorMetricAttribute("hw.vendor-val"), WithHwModelMetricAttribute("hw.model-val"))
@@ -285,6 +324,7 @@ func TestMetricsBuilder(t *testing.T) {
 			rb := mb.NewResourceBuilder()
 			rb.SetContainerID("container.id-val")
 			rb.SetContainerImageName("container.image.name-val")
+			rb.SetContainerImageTags([]any{"container.image.tags-item1", "container.image.tags-item2"})
 			rb.SetContainerName("container.name-val")
 			rb.SetContainerRuntimeName("container.runtime.name-val")
 			rb.SetHeadroomContainerSandbox(true)
@@ -368,6 +408,26 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "container.disk.io":
+					assert.False(t, validatedMetrics["container.disk.io"], "Found a duplicate in the metrics slice: container.disk.io")
+					validatedMetrics["container.disk.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes read and written.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemDeviceAttrVal, ok := dp.Attributes().Get("system.device")
+					assert.True(t, ok)
+					assert.Equal(t, "system.device-val", systemDeviceAttrVal.Str())
+					diskIoDirectionAttrVal, ok := dp.Attributes().Get("disk.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "read", diskIoDirectionAttrVal.Str())
 				case "container.memory.rss":
 					assert.False(t, validatedMetrics["container.memory.rss"], "Found a duplicate in the metrics slice: container.memory.rss")
 					validatedMetrics["container.memory.rss"] = true
@@ -410,6 +470,26 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
 					assert.Equal(t, int64(1), dp.IntValue())
+				case "container.network.io":
+					assert.False(t, validatedMetrics["container.network.io"], "Found a duplicate in the metrics slice: container.network.io")
+					validatedMetrics["container.network.io"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Bytes received and sent.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
 				case "headroom.container.allocated":
 					assert.False(t, validatedMetrics["headroom.container.allocated"], "Found a duplicate in the metrics slice: headroom.container.allocated")
 					validatedMetrics["headroom.container.allocated"] = true
@@ -427,6 +507,51 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
 					assert.True(t, ok)
 					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+				case "headroom.container.cpu.mode.time":
+					assert.False(t, validatedMetrics["headroom.container.cpu.mode.time"], "Found a duplicate in the metrics slice: headroom.container.cpu.mode.time")
+					validatedMetrics["headroom.container.cpu.mode.time"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "CPU time used, by mode.", mi.Description())
+					assert.Equal(t, "s", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
+					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+					cpuModeAttrVal, ok := dp.Attributes().Get("cpu.mode")
+					assert.True(t, ok)
+					assert.Equal(t, "user", cpuModeAttrVal.Str())
+				case "headroom.container.cpu.periods":
+					assert.False(t, validatedMetrics["headroom.container.cpu.periods"], "Found a duplicate in the metrics slice: headroom.container.cpu.periods")
+					validatedMetrics["headroom.container.cpu.periods"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Periods of its CPU quota in which it ran.", mi.Description())
+					assert.Equal(t, "{period}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "headroom.container.cpu.throttled.periods":
+					assert.False(t, validatedMetrics["headroom.container.cpu.throttled.periods"], "Found a duplicate in the metrics slice: headroom.container.cpu.throttled.periods")
+					validatedMetrics["headroom.container.cpu.throttled.periods"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Periods in which it used up its CPU quota.", mi.Description())
+					assert.Equal(t, "{period}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "headroom.container.cpu.throttled.time":
 					assert.False(t, validatedMetrics["headroom.container.cpu.throttled.time"], "Found a duplicate in the metrics slice: headroom.container.cpu.throttled.time")
 					validatedMetrics["headroom.container.cpu.throttled.time"] = true
@@ -465,6 +590,26 @@ func TestMetricsBuilder(t *testing.T) {
 					assert.Equal(t, ts, dp.Timestamp())
 					assert.Equal(t, pmetric.NumberDataPointValueTypeDouble, dp.ValueType())
 					assert.InDelta(t, float64(1), dp.DoubleValue(), 0.01)
+				case "headroom.container.disk.operations":
+					assert.False(t, validatedMetrics["headroom.container.disk.operations"], "Found a duplicate in the metrics slice: headroom.container.disk.operations")
+					validatedMetrics["headroom.container.disk.operations"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Reads and writes.", mi.Description())
+					assert.Equal(t, "{operation}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					systemDeviceAttrVal, ok := dp.Attributes().Get("system.device")
+					assert.True(t, ok)
+					assert.Equal(t, "system.device-val", systemDeviceAttrVal.Str())
+					diskIoDirectionAttrVal, ok := dp.Attributes().Get("disk.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "read", diskIoDirectionAttrVal.Str())
 				case "headroom.container.gpu.memory.usage":
 					assert.False(t, validatedMetrics["headroom.container.gpu.memory.usage"], "Found a duplicate in the metrics slice: headroom.container.gpu.memory.usage")
 					validatedMetrics["headroom.container.gpu.memory.usage"] = true
@@ -530,6 +675,106 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomResourceTypeAttrVal, ok := dp.Attributes().Get("headroom.resource.type")
 					assert.True(t, ok)
 					assert.Equal(t, "headroom.resource.type-val", headroomResourceTypeAttrVal.Str())
+				case "headroom.container.memory.cache":
+					assert.False(t, validatedMetrics["headroom.container.memory.cache"], "Found a duplicate in the metrics slice: headroom.container.memory.cache")
+					validatedMetrics["headroom.container.memory.cache"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Page cache, tmpfs included.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "headroom.container.memory.peak":
+					assert.False(t, validatedMetrics["headroom.container.memory.peak"], "Found a duplicate in the metrics slice: headroom.container.memory.peak")
+					validatedMetrics["headroom.container.memory.peak"] = true
+					assert.Equal(t, pmetric.MetricTypeGauge, mi.Type())
+					assert.Equal(t, 1, mi.Gauge().DataPoints().Len())
+					assert.Equal(t, "The most memory it has used.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					dp := mi.Gauge().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "headroom.container.memory.swap":
+					assert.False(t, validatedMetrics["headroom.container.memory.swap"], "Found a duplicate in the metrics slice: headroom.container.memory.swap")
+					validatedMetrics["headroom.container.memory.swap"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Swap in use.", mi.Description())
+					assert.Equal(t, "By", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+				case "headroom.container.network.errors":
+					assert.False(t, validatedMetrics["headroom.container.network.errors"], "Found a duplicate in the metrics slice: headroom.container.network.errors")
+					validatedMetrics["headroom.container.network.errors"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Packets with errors.", mi.Description())
+					assert.Equal(t, "{error}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "headroom.container.network.packet.count":
+					assert.False(t, validatedMetrics["headroom.container.network.packet.count"], "Found a duplicate in the metrics slice: headroom.container.network.packet.count")
+					validatedMetrics["headroom.container.network.packet.count"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Packets received and sent.", mi.Description())
+					assert.Equal(t, "{packet}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
+				case "headroom.container.network.packet.dropped":
+					assert.False(t, validatedMetrics["headroom.container.network.packet.dropped"], "Found a duplicate in the metrics slice: headroom.container.network.packet.dropped")
+					validatedMetrics["headroom.container.network.packet.dropped"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Packets dropped.", mi.Description())
+					assert.Equal(t, "{packet}", mi.Unit())
+					assert.True(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
+					networkInterfaceNameAttrVal, ok := dp.Attributes().Get("network.interface.name")
+					assert.True(t, ok)
+					assert.Equal(t, "network.interface.name-val", networkInterfaceNameAttrVal.Str())
+					networkIoDirectionAttrVal, ok := dp.Attributes().Get("network.io.direction")
+					assert.True(t, ok)
+					assert.Equal(t, "receive", networkIoDirectionAttrVal.Str())
 				case "headroom.container.oom_kills":
 					assert.False(t, validatedMetrics["headroom.container.oom_kills"], "Found a duplicate in the metrics slice: headroom.container.oom_kills")
 					validatedMetrics["headroom.container.oom_kills"] = true
@@ -564,6 +809,20 @@ func TestMetricsBuilder(t *testing.T) {
 					headroomPressureKindAttrVal, ok := dp.Attributes().Get("headroom.pressure.kind")
 					assert.True(t, ok)
 					assert.Equal(t, "some", headroomPressureKindAttrVal.Str())
+				case "headroom.container.processes":
+					assert.False(t, validatedMetrics["headroom.container.processes"], "Found a duplicate in the metrics slice: headroom.container.processes")
+					validatedMetrics["headroom.container.processes"] = true
+					assert.Equal(t, pmetric.MetricTypeSum, mi.Type())
+					assert.Equal(t, 1, mi.Sum().DataPoints().Len())
+					assert.Equal(t, "Processes, not threads.", mi.Description())
+					assert.Equal(t, "{process}", mi.Unit())
+					assert.False(t, mi.Sum().IsMonotonic())
+					assert.Equal(t, pmetric.AggregationTemporalityCumulative, mi.Sum().AggregationTemporality())
+					dp := mi.Sum().DataPoints().At(0)
+					assert.Equal(t, start, dp.StartTimestamp())
+					assert.Equal(t, ts, dp.Timestamp())
+					assert.Equal(t, pmetric.NumberDataPointValueTypeInt, dp.ValueType())
+					assert.Equal(t, int64(1), dp.IntValue())
 				case "headroom.gpu.clock.frequency":
 					assert.False(t, validatedMetrics["headroom.gpu.clock.frequency"], "Found a duplicate in the metrics slice: headroom.gpu.clock.frequency")
 					validatedMetrics["headroom.gpu.clock.frequency"] = true

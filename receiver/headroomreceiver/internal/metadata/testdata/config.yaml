@@ -5,13 +5,23 @@ all_set:
       enabled: true
     container.cpu.usage:
       enabled: true
+    container.disk.io:
+      enabled: true
     container.memory.rss:
       enabled: true
     container.memory.usage:
       enabled: true
     container.memory.working_set:
       enabled: true
+    container.network.io:
+      enabled: true
     headroom.container.allocated:
+      enabled: true
+    headroom.container.cpu.mode.time:
+      enabled: true
+    headroom.container.cpu.periods:
+      enabled: true
+    headroom.container.cpu.throttled.periods:
       enabled: true
     headroom.container.cpu.throttled.time:
       enabled: true
@@ -19,15 +29,31 @@ all_set:
       enabled: true
     headroom.container.cpu.vcores:
       enabled: true
+    headroom.container.disk.operations:
+      enabled: true
     headroom.container.gpu.memory.usage:
       enabled: true
     headroom.container.gpu.utilization:
       enabled: true
     headroom.container.limit:
       enabled: true
+    headroom.container.memory.cache:
+      enabled: true
+    headroom.container.memory.peak:
+      enabled: true
+    headroom.container.memory.swap:
+      enabled: true
+    headroom.container.network.errors:
+      enabled: true
+    headroom.container.network.packet.count:
+      enabled: true
+    headroom.container.network.packet.dropped:
+      enabled: true
     headroom.container.oom_kills:
       enabled: true
     headroom.container.pressure.time:
+      enabled: true
+    headroom.container.processes:
       enabled: true
     headroom.gpu.clock.frequency:
       enabled: true
@@ -114,6 +140,8 @@ all_set:
       enabled: true
     container.image.name:
       enabled: true
+    container.image.tags:
+      enabled: true
     container.name:
       enabled: true
     container.runtime.name:
@@ -158,13 +186,23 @@ reaggregate_set:
       enabled: true
     container.cpu.usage:
       enabled: true
+    container.disk.io:
+      enabled: true
     container.memory.rss:
       enabled: true
     container.memory.usage:
       enabled: true
     container.memory.working_set:
       enabled: true
+    container.network.io:
+      enabled: true
     headroom.container.allocated:
+      enabled: true
+    headroom.container.cpu.mode.time:
+      enabled: true
+    headroom.container.cpu.periods:
+      enabled: true
+    headroom.container.cpu.throttled.periods:
       enabled: true
     headroom.container.cpu.throttled.time:
       enabled: true
@@ -172,15 +210,31 @@ reaggregate_set:
       enabled: true
     headroom.container.cpu.vcores:
       enabled: true
+    headroom.container.disk.operations:
+      enabled: true
     headroom.container.gpu.memory.usage:
       enabled: true
     headroom.container.gpu.utilization:
       enabled: true
     headroom.container.limit:
       enabled: true
+    headroom.container.memory.cache:
+      enabled: true
+    headroom.container.memory.peak:
+      enabled: true
+    headroom.container.memory.swap:
+      enabled: true
+    headroom.container.network.errors:
+      enabled: true
+    headroom.container.network.packet.count:
+      enabled: true
+    headroom.container.network.packet.dropped:
+      enabled: true
     headroom.container.oom_kills:
       enabled: true
     headroom.container.pressure.time:
+      enabled: true
+    headroom.container.processes:
       enabled: true
     headroom.gpu.clock.frequency:
       enabled: true
@@ -267,6 +321,8 @@ reaggregate_set:
       enabled: true
     container.image.name:
       enabled: true
+    container.image.tags:
+      enabled: true
     container.name:
       enabled: true
     container.runtime.name:
@@ -311,13 +367,23 @@ none_set:
       enabled: false
     container.cpu.usage:
       enabled: false
+    container.disk.io:
+      enabled: false
     container.memory.rss:
       enabled: false
     container.memory.usage:
       enabled: false
     container.memory.working_set:
       enabled: false
+    container.network.io:
+      enabled: false
     headroom.container.allocated:
+      enabled: false
+    headroom.container.cpu.mode.time:
+      enabled: false
+    headroom.container.cpu.periods:
+      enabled: false
+    headroom.container.cpu.throttled.periods:
       enabled: false
     headroom.container.cpu.throttled.time:
       enabled: false
@@ -325,15 +391,31 @@ none_set:
       enabled: false
     headroom.container.cpu.vcores:
       enabled: false
+    headroom.container.disk.operations:
+      enabled: false
     headroom.container.gpu.memory.usage:
       enabled: false
     headroom.container.gpu.utilization:
       enabled: false
     headroom.container.limit:
       enabled: false
+    headroom.container.memory.cache:
+      enabled: false
+    headroom.container.memory.peak:
+      enabled: false
+    headroom.container.memory.swap:
+      enabled: false
+    headroom.container.network.errors:
+      enabled: false
+    headroom.container.network.packet.count:
+      enabled: false
+    headroom.container.network.packet.dropped:
+      enabled: false
     headroom.container.oom_kills:
       enabled: false
     headroom.container.pressure.time:
+      enabled: false
+    headroom.container.processes:
       enabled: false
     headroom.gpu.clock.frequency:
       enabled: false
@@ -420,6 +502,8 @@ none_set:
       enabled: false
     container.image.name:
       enabled: false
+    container.image.tags:
+      enabled: false
     container.name:
       enabled: false
     container.runtime.name:
@@ -465,6 +549,10 @@ filter_set_include:
       metrics_include:
         - regexp: ".*"
     container.image.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    container.image.tags:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -554,6 +642,10 @@ filter_set_exclude:
       enabled: true
       metrics_exclude:
         - strict: "container.image.name-val"
+    container.image.tags:
+      enabled: true
+      metrics_exclude:
+        - regexp: ".*"
     container.name:
       enabled: true
       metrics_exclude:
