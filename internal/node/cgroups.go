@@ -83,7 +83,7 @@ func (s *cgroupSource) open() bool {
 		return false
 	}
 	s.tree, s.reader, s.partial = tree, cgroup.NewReader(tree), tree.Partial()
-	s.finder, s.devices = discover.NewFinder(tree, s.reader, s.platforms), block.NewDevices(s.cfg.Root)
+	s.finder = discover.NewFinder(tree, s.reader, s.platforms)
 	if s.partial {
 		s.log.Warn("Only a part of the host's cgroups is visible, as from inside a container", zap.String("remedy", mountRemedy))
 	}
@@ -100,6 +100,9 @@ func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading 
 	}
 	before, overLimit := problems.Count, 0
 	r.tree, r.groups, r.complete = s.tree, s.groups[:0], s.discover(problems)
+	if s.devices == nil {
+		s.devices = block.NewDevices(s.cfg.Root, s.tree.Live())
+	}
 	s.devices.Forget()
 	s.reader.Begin(cgroup.Host{
 		CPUs: host.CPUs.Or(0), Memory: host.Memory.Or(0), HugePages: host.HugePages, Swap: host.Swap,

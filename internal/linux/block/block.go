@@ -57,9 +57,15 @@ type device struct {
 	below map[string]bool
 }
 
-// NewDevices returns those of the host whose root directory is root.
-func NewDevices(root string) *Devices {
-	return &Devices{byNumber: filepath.Join(root, "sys/dev/block"), known: map[Number]*device{}}
+// NewDevices returns those of the host whose root directory is root. No namespace hides block devices,
+// so if the host has our own kernel and its sys/dev was not passed in, our own serves.
+func NewDevices(root string, ourKernel bool) *Devices {
+	const byNumber = "/sys/dev/block"
+	dir := filepath.Join(root, byNumber)
+	if _, err := os.Stat(dir); err != nil && ourKernel {
+		dir = byNumber
+	}
+	return &Devices{byNumber: dir, known: map[Number]*device{}}
 }
 
 // Forget has every device looked up again, since numbers are given out again and volumes grow onto further disks.

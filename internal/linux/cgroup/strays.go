@@ -26,7 +26,7 @@ type strayTally struct {
 // StrayOOMKills returns the stray kills since the last call, by group. The first call returns all there ever were.
 func (r *Reader) StrayOOMKills() map[*Group]Stray {
 	epoch := r.hostOOMKills.epoch()
-	if epoch != noEpoch && epoch == r.strayEpoch && r.tree.hierarchies[0].live {
+	if epoch != noEpoch && epoch == r.strayEpoch && r.tree.Live() {
 		return nil
 	}
 	r.strayEpoch = epoch

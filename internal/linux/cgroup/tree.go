@@ -176,6 +176,9 @@ func (t *Tree) Mode() Mode {
 	return mode
 }
 
+// Live reports whether the tree is a kernel's own, and not a copy. It is false until the first Refresh.
+func (t *Tree) Live() bool { return t.hierarchies[0].live }
+
 // Root returns the top of the tree.
 func (t *Tree) Root() *Group { return t.root }
 
