@@ -88,7 +88,7 @@ bench: build ## Compare the receiver's cost with cAdvisor's (as root; slow)
 	go test -C testbed -c -tags cost -o ../bin/cost ./cost
 	bin/cost -test.bench . -test.benchtime 1x $(BENCHFLAGS)
 
-bench-guest: build ## The same on cgroup v2 with memory files, in the small QEMU guest
+bench-guest: build ## The same on cgroup v2 with memory, networks and a disk, in the small QEMU guest
 	go test -C testbed -c -tags cost -o ../bin/cost ./cost
 	GUEST_MIB=4096 GUEST_TIMEOUT=3600 testbed/guest/boot.sh bin/otelcol-headroom bin/cost -test.bench . -test.benchtime 1x -containers 100,1000 $(BENCHFLAGS)
 

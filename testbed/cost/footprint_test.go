@@ -3,6 +3,7 @@
 package cost_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"regexp"
@@ -16,15 +17,16 @@ import (
 
 // BenchmarkBinary gives the whole binary's CPU and memory at its default interval, with no containers and with 1,000.
 // The kernel's share is the growth of its slabs, which needs a machine that does nothing else.
+// A setup that ends in _basic has only the [basicMetrics].
 func BenchmarkBinary(b *testing.B) {
 	const interval = 10 * time.Second
-	for _, setup := range []string{"otlp", "default", "sums_only"} {
+	for _, setup := range []string{"otlp", "otlp_basic", "default", "default_basic", "sums_only"} {
 		for _, n := range []int{0, 1000} {
 			b.Run(fmt.Sprintf("%s/%d", setup, n), func(b *testing.B) {
 				f := newFleet(b, n)
-				time.Sleep(pause) // for the kernel to free what came before
-				slab := harness.ProcValue(b, "/proc/meminfo", "Slab")
-				collector, containers := startBinary(b, setup, f.Root)
+				slab := settledSlab(b)
+				collector, output := startBinary(b, setup, f.Root)
+				full := setup == "otlp" || setup == "default"
 				var began time.Time
 				var spent time.Duration
 				for round := -2; round < *rounds/2; round++ {
@@ -33,8 +35,8 @@ func BenchmarkBinary(b *testing.B) {
 					}
 					f.stir(b)
 					time.Sleep(interval)
-					if got := containers(); round >= 0 && got != n {
-						b.Fatalf("%d containers of %d were reported", got, n)
+					if seen := output(); round >= 0 {
+						seen.want(b, setup, n, coverage{networks: full, disks: full})
 					}
 				}
 				const kibPerMiB = 1024
@@ -52,23 +54,55 @@ func BenchmarkBinary(b *testing.B) {
 	}
 }
 
+// settledSlab waits for the kernel to free what came before, and returns the size of its slabs in KiB.
+func settledSlab(b *testing.B) float64 {
+	const stillKiB = 512
+	slab := harness.ProcValue(b, "/proc/meminfo", "Slab")
+	harness.Eventually(b, "the slabs to stop shrinking", func() bool {
+		time.Sleep(pause)
+		last := slab
+		slab = harness.ProcValue(b, "/proc/meminfo", "Slab")
+		return last-slab < stillKiB
+	})
+	return slab
+}
+
 // startBinary returns a collector, and a function that takes its output and counts the containers there.
-func startBinary(b *testing.B, setup, root string) (*harness.Collector, func() int) {
-	if setup == "otlp" {
-		collector, sink := harness.Scrape(b, "headroom", "root_path: "+root, harness.Options{})
-		return collector, func() int { return len(sink.Next(b).Select("container.cpu.time")) }
+func startBinary(b *testing.B, setup, root string) (*harness.Collector, func() tally) {
+	var opts harness.Options
+	setup, basic := strings.CutSuffix(setup, "_basic")
+	if basic {
+		metrics, err := json.Marshal(basicMetrics())
+		harness.Must(b, err)
+		opts.Args = []string{"--set=receivers.headroom.metrics=" + string(metrics)}
 	}
-	opts := harness.Options{Env: []string{"HEADROOM_ROOT_PATH=" + root}}
+	if setup == "otlp" {
+		collector, sink := harness.Scrape(b, "headroom", "root_path: "+root, opts)
+		return collector, func() tally {
+			points := sink.Next(b)
+			count := func(name string) int { return len(points.Select(name).Distinct("container.id")) }
+			return tally{Containers: count("container.cpu.time"), Networks: count("container.network.io"), Disks: count("container.disk.io")}
+		}
+	}
+	opts.Env = []string{"HEADROOM_ROOT_PATH=" + root}
 	if setup == "sums_only" {
 		opts.Args = []string{"--set=receivers.headroom.containers.sums_only=true"}
 		collector, counted := harness.Start(b, opts), regexp.MustCompile(`(?m)^headroom_node_containers\{.*="known".*="cpu".*\} (\d+)$`)
-		return collector, func() (n int) {
+		return collector, func() (seen tally) {
 			if m := counted.FindStringSubmatch(collector.Prometheus()); m != nil {
-				n, _ = strconv.Atoi(m[1])
+				seen.Containers, _ = strconv.Atoi(m[1])
 			}
-			return n
+			return seen
 		}
 	}
 	collector := harness.Start(b, opts)
-	return collector, func() int { return strings.Count(collector.Prometheus(), "\ncontainer_cpu_time_seconds_total{") }
+	return collector, func() tally {
+		const directions = 2
+		text := collector.Prometheus()
+		count := func(name string) int { return strings.Count(text, "\n"+name+"{") }
+		return tally{
+			Containers: count("container_cpu_time_seconds_total"),
+			Networks:   count("container_network_io_bytes_total") / directions, Disks: count("container_disk_io_bytes_total") / directions,
+		}
+	}
 }

@@ -8,74 +8,35 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"text/tabwriter"
 	"time"
-
-	"github.com/opencontainers/cgroups"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
 var (
-	sizes    = flag.String("containers", "100,500,1000,5000", "numbers of containers to compare at")
+	sizes    = flag.String("containers", "100,500,1000,5000,10000", "numbers of containers to compare at")
+	chosen   = flag.String("sides", "", "a regular expression for the names of the sides to run")
 	rounds   = flag.Int("rounds", 12, "passes to measure")
 	profiles = flag.String("profiles", "", "a directory for CPU profiles of each side")
 )
 
-// pause is just over the age at which cAdvisor reads a container's limits again, as it does at any usual interval.
-const pause = 5100 * time.Millisecond
-
-// fleet is containers with limits, each with a process in it.
-type fleet struct {
-	subject
-	sleepers []*os.Process
-}
-
-func newFleet(b *testing.B, n int) *fleet {
-	cg := harness.NewCgroups(b)
-	f := &fleet{subject: subject{Root: cg.Root(), Parent: cg.Path + "/docker"}}
-	for range n {
-		cmd := exec.Command("sleep", "100000")
-		cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		harness.Must(b, cmd.Start())
-		b.Cleanup(func() {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait() // it was killed
-		})
-		f.IDs, f.sleepers = append(f.IDs, harness.NewID()), append(f.sleepers, cmd.Process)
-	}
-	for i, id := range f.IDs {
-		cg.Make("docker/" + id)
-		cg.SetQuota("docker/"+id, 0.5, 100*time.Millisecond)
-		if cgroups.IsCgroup2UnifiedMode() {
-			cg.Set("docker/"+id, "memory.max", "1G")
-			cg.Set("docker/"+id, "cpuset.cpus", "0-1")
-		}
-		cg.Join("docker/"+id, f.sleepers[i].Pid)
-	}
-	f.stir(b)
-	return f
-}
-
-// stir has every container run for a moment, so that no side reads counters that stand still.
-func (f *fleet) stir(b *testing.B) {
-	for _, signal := range []os.Signal{syscall.SIGSTOP, syscall.SIGCONT} {
-		for _, p := range f.sleepers {
-			harness.Must(b, p.Signal(signal))
-		}
-	}
-}
+const (
+	// pause is just over the age at which cAdvisor reads a container's limits again, as it does at any usual interval.
+	pause = 5100 * time.Millisecond
+	// mostForPeers is the largest fleet that the peers read.
+	mostForPeers = 5000
+)
 
 // cost is for one container in one pass.
 type cost struct{ micros, allocations, series float64 }
 
-func compare(b *testing.B, n int) map[string]cost {
+func compare(b *testing.B, n int, sides []side) map[string]cost {
 	f := newFleet(b, n)
 	workers := make([]*worker, len(sides))
 	for i, side := range sides {
@@ -89,7 +50,8 @@ func compare(b *testing.B, n int) map[string]cost {
 	for i, w := range workers {
 		req := request{Count: true}
 		if *profiles != "" {
-			req.Profile = filepath.Join(*profiles, fmt.Sprintf("%d-%d.pprof", n, i))
+			name := regexp.MustCompile(`\W+`).ReplaceAllString(sides[i].name, "-")
+			req.Profile = filepath.Join(*profiles, fmt.Sprintf("%d-%s.pprof", n, name))
 		}
 		mallocs[i], began[i] = w.ask(b, req).Mallocs, harness.CPUTime(b, w.pid)
 	}
@@ -98,9 +60,8 @@ func compare(b *testing.B, n int) map[string]cost {
 		f.stir(b)
 		for _, i := range order.Perm(len(sides)) {
 			seen := workers[i].ask(b, request{}).Seen
-			if series[i] = seen.Series; seen.Containers != n {
-				b.Fatalf("%s saw %d containers of %d", sides[i].name, seen.Containers, n)
-			}
+			seen.want(b, sides[i].name, n, sides[i].covers)
+			series[i] = seen.Series
 		}
 		time.Sleep(pause)
 	}
@@ -114,34 +75,25 @@ func compare(b *testing.B, n int) map[string]cost {
 }
 
 func BenchmarkPeers(b *testing.B) {
-	var columns []map[string]cost
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	header := "CPU per container, µs"
+	wanted, err := regexp.Compile(*chosen)
+	harness.Must(b, err)
+	if !slices.ContainsFunc(allSides(), func(s side) bool { return wanted.MatchString(s.name) }) {
+		b.Fatalf("no side's name matches %q", wanted)
+	}
+	var results table
 	for size := range strings.SplitSeq(*sizes, ",") {
 		n, err := strconv.Atoi(size)
 		harness.Must(b, err)
+		sides := slices.DeleteFunc(allSides(), func(s side) bool { return !wanted.MatchString(s.name) || s.peer && n > mostForPeers })
+		if len(sides) == 0 {
+			continue
+		}
 		b.Run(size, func(b *testing.B) {
-			costs := compare(b, n)
-			columns, header = append(columns, costs), header+"\t"+size
-			b.ReportMetric(costs[ourScrape].micros*1000, "ns/op")
+			results = append(results, column{n, compare(b, n, sides)})
+			b.ReportMetric(0, "ns/op")
 		})
 	}
-	if len(columns) == 0 {
-		return
+	if len(results) > 0 {
+		harness.Must(b, results.print(os.Stdout))
 	}
-	row := func(label, end string, cell func(map[string]cost) float64) {
-		for _, costs := range columns {
-			label += fmt.Sprintf("\t%.1f", cell(costs))
-		}
-		fmt.Fprintln(table, label+end)
-	}
-	fmt.Fprintln(table, header+"\tallocations\tseries")
-	for _, side := range sides {
-		last := columns[len(columns)-1][side.name]
-		row(side.name, fmt.Sprintf("\t%.2f\t%.1f", last.allocations, last.series), func(c map[string]cost) float64 { return c[side.name].micros })
-	}
-	for _, pair := range [][2]string{{ourRead, floor}, {theirRead, ourRead}, {theirRead, ourLeanRead}, {theirScrape, ourScrape}} {
-		row(pair[0]+" / "+pair[1], "\t\t", func(c map[string]cost) float64 { return c[pair[0]].micros / c[pair[1]].micros })
-	}
-	harness.Must(b, table.Flush())
 }

@@ -21,7 +21,7 @@ import (
 const sideVariable = "HEADROOM_COST_SIDE"
 
 func TestMain(m *testing.M) {
-	for _, side := range sides {
+	for _, side := range allSides() {
 		if side.name == os.Getenv(sideVariable) {
 			if err := serve(side.prepare); !errors.Is(err, io.EOF) {
 				fmt.Fprintln(os.Stderr, side.name+":", err)

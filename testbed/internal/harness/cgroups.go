@@ -193,7 +193,9 @@ func (c *Cgroups) Root() string {
 		Must(c.t, os.Symlink(target, filepath.Join(root, name)))
 	}
 	link("proc", "/proc")
-	link("sys/devices", "/sys/devices")
+	for _, dir := range []string{"/sys/block", "/sys/dev", "/sys/devices"} {
+		link(dir, dir)
+	}
 	for _, mount := range slices.Compact(slices.Sorted(maps.Values(c.mounts))) {
 		link(mount, mount+c.Path)
 	}

@@ -54,3 +54,9 @@ func WithOwnMounts(attr *syscall.SysProcAttr) {
 		attr.UidMappings, attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
 }
+
+// Command returns the name of the program that a process runs, or "" if it has gone.
+func Command(pid int) string {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+	return strings.TrimSpace(string(name))
+}
