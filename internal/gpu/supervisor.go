@@ -95,9 +95,13 @@ func (s *supervisor) run(ctx context.Context) {
 			}
 			retry = time.Now().Add(min(time.Since(failingSince)/8, maxRetry))
 		}
+		pause := tick
+		if s.standing.Load().state == DriverAbsent {
+			pause = max(tick, time.Until(retry)) // there is nothing to let go of, and each wake-up costs as much as several containers
+		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(tick):
+		case <-time.After(pause):
 		}
 	}
 }

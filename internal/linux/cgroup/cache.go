@@ -13,6 +13,7 @@ type cache struct {
 	occupancy             occupancyCheck
 	oomKills              cached[measure.Opt[uint64]]
 	memoryPeak, swap      cached[measure.Opt[measure.Bytes]]
+	throttling            cached[Throttling]
 	modes                 cached[Modes]
 	processes             cached[Processes]
 	pressure              [len(pressureFiles)]cached[Pressure]

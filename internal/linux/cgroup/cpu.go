@@ -54,8 +54,17 @@ func (r *Reader) modes(g *Group, v2Stat []byte, cpuTime measure.Opt[measure.Seco
 	})
 }
 
-// throttling reads g's own figures. v2Stat is g's cpu.stat if that was just read.
-func (r *Reader) throttling(g *Group, v2Stat []byte, want Want) (t Throttling) {
+// throttling reads g's own figures. v2Stat is g's cpu.stat if that was just read. Without a quota they
+// stand still, which saves reading the file for their sake alone.
+func (r *Reader) throttling(g *Group, v2Stat []byte, want Want) Throttling {
+	epoch := uint64(noEpoch)
+	if quota := g.cache.quota; g.watched && quota.epoch != noEpoch && quota.value == unlimited() {
+		epoch = untilInvalidated
+	}
+	return recall(r, &g.cache.throttling, epoch, func() Throttling { return r.readThrottling(g, v2Stat, want) })
+}
+
+func (r *Reader) readThrottling(g *Group, v2Stat []byte, want Want) (t Throttling) {
 	f, b, key, unit := r.pick(v1CPUStat, v2CPUStat), v2Stat, "throttled_usec", time.Microsecond
 	if f == v1CPUStat {
 		key, unit = "throttled_time", time.Nanosecond

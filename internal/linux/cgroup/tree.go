@@ -31,6 +31,10 @@ type hierarchy struct {
 
 type directoryID struct{ device, inode uint64 }
 
+func idOf(st *unix.Stat_t) directoryID {
+	return directoryID{uint64(st.Dev), st.Ino} //nolint:unconvert // Dev is narrower on MIPS
+}
+
 // notMounted is the hierarchy index of a controller that the host lacks.
 const notMounted = -1
 
@@ -190,17 +194,20 @@ func (t *Tree) Polling() bool { return t.watcher.exhausted }
 
 // reopen follows a directory that was mounted again or replaced. On failure the old one stays open.
 func (h *hierarchy) reopen() (replaced bool, err error) {
+	var st unix.Stat_t
+	if h.live && unix.Stat(h.dir, &st) == nil && idOf(&st) == h.id {
+		return false, nil
+	}
 	fd, err := unix.Open(h.dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0) //nolint:forbidigo // a directory, and not to be read
 	if err != nil {
 		return false, fmt.Errorf("open %s: %w", h.dir, err)
 	}
 	h.close()
 	var fs unix.Statfs_t
-	var st unix.Stat_t
 	h.fd = fd
 	h.live = unix.Fstatfs(fd, &fs) == nil && (fs.Type == unix.CGROUP_SUPER_MAGIC || fs.Type == unix.CGROUP2_SUPER_MAGIC) && unix.Fstat(fd, &st) == nil
 	before := h.id
-	h.id = directoryID{uint64(st.Dev), st.Ino} //nolint:unconvert // Dev is narrower on MIPS
+	h.id = idOf(&st)
 	return h.id != before, nil
 }
 

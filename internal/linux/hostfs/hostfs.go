@@ -3,9 +3,11 @@
 package hostfs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,26 +47,57 @@ func (e TooLargeError) Error() string {
 }
 
 // ReadFile reads a regular file. Users own some paths, so a pipe or device is refused, not waited on.
+// It does without an os.File, which would join the runtime's poller for each of the kernel's files and wake its thread.
 func ReadFile(path string, limit measure.Bytes) ([]byte, error) {
-	f, err := openNow(path, 0)
+	fd, err := uninterrupted(func() (int, error) {
+		return syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	})
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	switch {
+	defer syscall.Close(fd)
+	data, err := readRegular(fd, limit)
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data, nil
+}
+
+func readRegular(fd int, limit measure.Bytes) ([]byte, error) {
+	var st syscall.Stat_t
+	switch err := syscall.Fstat(fd, &st); {
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("read %s: not a regular file", path)
-	case info.Size() > int64(limit):
-		return nil, fmt.Errorf("read %s: %w", path, TooLargeError(limit))
+	case st.Mode&syscall.S_IFMT != syscall.S_IFREG:
+		return nil, errors.New("not a regular file")
+	case st.Size > int64(limit):
+		return nil, TooLargeError(limit)
 	}
-	data, err := ReadAll(f, limit) // the kernel's files have no size
-	if errors.Is(err, TooLargeError(limit)) {
-		err = fmt.Errorf("read %s: %w", path, err)
+	const usual = 2 << 10 // the kernel's files have no size
+	data := bytes.NewBuffer(make([]byte, 0, max(st.Size, usual)+bytes.MinRead))
+	_, err := data.ReadFrom(io.LimitReader(descriptor(fd), int64(limit)+1))
+	if measure.Bytes(data.Len()) > limit {
+		err = TooLargeError(limit)
 	}
-	return data, err
+	return data.Bytes(), err
+}
+
+type descriptor int
+
+func (fd descriptor) Read(p []byte) (int, error) {
+	n, err := uninterrupted(func() (int, error) { return syscall.Read(int(fd), p) })
+	if n == 0 && err == nil {
+		err = io.EOF
+	}
+	return max(n, 0), err
+}
+
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, syscall.EINTR) {
+			return n, err
+		}
+	}
 }
 
 // ReadAll reads to the end, or fails with a [TooLargeError].
@@ -81,7 +114,7 @@ const maxEntries = 1 << 20
 
 // ReadDir returns the names in a directory, sorted.
 func ReadDir(path string) ([]string, error) {
-	dir, err := openNow(path, syscall.O_DIRECTORY)
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +128,4 @@ func ReadDir(path string) ([]string, error) {
 	}
 	slices.Sort(names)
 	return names, nil
-}
-
-func openNow(path string, flags int) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
 }
