@@ -55,7 +55,7 @@ func preads(s subject) (pass, error) {
 		return f
 	}
 	if withIO() {
-		names = append(names, "memory.swap.current", "memory.peak")
+		names = append(names, "memory.peak") // the guest has no swap, so memory.swap.current need not be read
 	}
 	for i, id := range s.IDs {
 		for _, name := range names {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestOnPureV2(t *testing.T) {
-	for _, suite := range []struct{ dir, tests string }{{"inside", "."}, {"../host", "WatchedTree"}} {
+	for _, suite := range []struct{ dir, tests string }{{"inside", "."}, {"../host", "WatchedTree|PeriodsAndModes|Processes"}} {
 		t.Run(filepath.Base(suite.dir), func(t *testing.T) {
 			tests := filepath.Join(t.TempDir(), "tests")
 			for _, cmd := range []*exec.Cmd{
