@@ -4,6 +4,7 @@ package cost_test
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/linux/host"
+	"github.com/otel-headroom/headroom/internal/linux/netns"
 	"github.com/otel-headroom/headroom/internal/node/discover"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/all"
@@ -47,30 +49,49 @@ func fullMetrics() map[string]any {
 	return without()
 }
 
-// readTree finds the containers and reads all that the receiver reports of them, limits included.
+// readTree finds the containers and reads what is set against cAdvisor's metrics, limits included.
 func readTree(pressure bool) func(subject) (pass, error) {
-	want := cgroup.Want{Throttling: true, OOMKills: true, Pressure: pressure, Limits: true}
+	full := withIO()
+	want := cgroup.Want{
+		Throttling: true, OOMKills: true, Pressure: pressure, Limits: true,
+		Periods: full, Modes: full, Cache: full, Swap: full, MemoryPeak: full, DiskBytes: full, DiskOperations: full,
+	}
 	return func(s subject) (pass, error) {
 		tree, err := cgroup.Open(s.Root)
 		if err != nil {
 			return nil, err
 		}
-		reader := cgroup.NewReader(tree)
+		reader, networks := cgroup.NewReader(tree), netns.NewReader(s.Root)
 		finder := discover.NewFinder(tree, reader, all.New(platform.Host{}, all.Config{}))
 		node, err := host.Read(s.Root)
-		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), OOMKills: node.OOMKills}
+		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), Swap: node.Swap, OOMKills: node.OOMKills}
 		var stats cgroup.Stats
+		var interfaces []netns.Interface
+		readIO := func(g *cgroup.Group) (network, disk bool, err error) {
+			disks, disksErr := reader.Disks(g, want)
+			processes, processesErr := reader.Processes(g, stats.CPUTime, nil)
+			_, interfaces, err = networks.Read(processes.Leader, interfaces)
+			return len(interfaces) > 0, len(disks.Or(nil)) > 0, errors.Join(disksErr, processesErr, err)
+		}
 		return func() (seen tally, err error) {
 			tree.Refresh()
 			reader.Begin(facts)
 			finder.Update()
-			for _, c := range finder.Found() {
-				if err := reader.Read(c.Scope, want, &stats); err != nil {
+			if full {
+				defer networks.End()
+				if _, err := networks.Begin(); err != nil {
 					return seen, err
 				}
-				if stats.CPUTime.Or(0) > 0 && stats.CPULimit.Known() {
-					seen.Containers++
+			}
+			for _, c := range finder.Found() {
+				var network, disk bool
+				if err = reader.Read(c.Scope, want, &stats); err == nil && full {
+					network, disk, err = readIO(c.Scope.Group)
 				}
+				if err != nil {
+					return seen, err
+				}
+				seen.add(stats.CPUTime.Or(0) > 0 && stats.CPULimit.Known(), network, disk)
 			}
 			return seen, nil
 		}, err
