@@ -3,7 +3,10 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -13,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer/consumertest"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver/receivertest"
 
@@ -20,16 +24,24 @@ import (
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver"
 )
 
-// BenchmarkExporters gives each exporter that serves pages a scrape of 1,000 containers, and reads it back.
-// It counts the process's CPU time, which includes garbage collection and the client, and leaves out other load.
-func BenchmarkExporters(b *testing.B) {
-	md := scrapeOf(b, 1000)
+// BenchmarkExporters gives each exporter that serves pages a scrape of 1,000 containers with 20 series each, and reads
+// it back. It counts the process's CPU time, which includes garbage collection and the client, and leaves out other load.
+func BenchmarkExporters(b *testing.B) { benchmarkExporters(b, withoutDetail(scrapeOf(b, 1000))) }
+
+// BenchmarkExportersInDetail does the same with 40 series for each container, and an image.
+func BenchmarkExportersInDetail(b *testing.B) {
+	benchmarkExporters(b, withDetail(withoutDetail(scrapeOf(b, 1000))))
+}
+
+func benchmarkExporters(b *testing.B, md pmetric.Metrics) {
 	for _, c := range []struct{ name, path string }{{"status", "/"}, {"prometheus_lite", "/metrics"}, {"prometheus", "/metrics"}} {
-		e := serve(b, c.name)
+		e, before := serve(b, c.name), liveMiB()
 		e.consume(b, md)
+		kept := liveMiB() - before
 		b.Run(c.name+"/consume", func(b *testing.B) {
 			b.ReportAllocs()
 			b.ReportMetric(cpuEach(b, func(b *testing.B) { e.consume(b, md) }).Seconds()*1000, "cpu-ms/batch")
+			b.ReportMetric(kept, "kept-MiB")
 		})
 		b.Run(c.name+"/serve", func(b *testing.B) {
 			took := cpuEach(b, func(b *testing.B) {
@@ -38,6 +50,84 @@ func BenchmarkExporters(b *testing.B) {
 			b.ReportMetric(took.Seconds()*1000, "cpu-ms/reply")
 		})
 	}
+}
+
+func liveMiB() float64 {
+	runtime.GC()
+	runtime.GC() // a sync.Pool outlasts one
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / (1 << 20)
+}
+
+// detailMetric is a metric that only the larger benchmark has, with each point's attributes.
+type detailMetric struct {
+	name, unit string
+	counter    bool
+	points     []map[string]string
+}
+
+func detailMetrics() []detailMetric {
+	one := []map[string]string{nil}
+	network := []map[string]string{
+		{"network.io.direction": "receive", "network.interface.name": "eth0"}, {"network.io.direction": "transmit", "network.interface.name": "eth0"},
+	}
+	disk := []map[string]string{{"disk.io.direction": "read", "system.device": "sda"}, {"disk.io.direction": "write", "system.device": "sda"}}
+	return []detailMetric{
+		{"container.network.io", "By", true, network},
+		{"headroom.container.network.packet.count", "{packet}", true, network},
+		{"headroom.container.network.packet.dropped", "{packet}", true, network},
+		{"headroom.container.network.errors", "{error}", true, network},
+		{"container.disk.io", "By", true, disk},
+		{"headroom.container.disk.operations", "{operation}", true, disk},
+		{"headroom.container.cpu.periods", "{period}", true, one},
+		{"headroom.container.cpu.throttled.periods", "{period}", true, one},
+		{"headroom.container.cpu.mode.time", "s", true, []map[string]string{{"cpu.mode": "user"}, {"cpu.mode": "system"}}},
+		{"headroom.container.memory.cache", "By", false, one},
+		{"headroom.container.memory.swap", "By", false, one},
+		{"headroom.container.memory.peak", "By", false, one},
+		{"headroom.container.processes", "{process}", false, one},
+	}
+}
+
+func withoutDetail(md pmetric.Metrics) pmetric.Metrics {
+	details := detailMetrics()
+	for _, rm := range md.ResourceMetrics().All() {
+		rm.ScopeMetrics().At(0).Metrics().RemoveIf(func(m pmetric.Metric) bool {
+			return slices.ContainsFunc(details, func(d detailMetric) bool { return d.name == m.Name() })
+		})
+	}
+	return md
+}
+
+// withDetail adds what a made-up host has no source for.
+func withDetail(md pmetric.Metrics) pmetric.Metrics {
+	details, random := detailMetrics(), rand.New(rand.NewPCG(1, 1))
+	for i, rm := range md.ResourceMetrics().All() {
+		resource := rm.Resource().Attributes()
+		if _, ok := resource.Get("container.id"); !ok {
+			continue
+		}
+		tag := fmt.Sprint("1.", i%50)
+		resource.PutStr("container.image.name", "registry.example/shop/web:"+tag)
+		resource.PutEmptySlice("container.image.tags").AppendEmpty().SetStr(tag)
+		for _, d := range details {
+			m := rm.ScopeMetrics().At(0).Metrics().AppendEmpty()
+			m.SetName(d.name)
+			m.SetUnit(d.unit)
+			m.SetEmptySum().SetIsMonotonic(d.counter)
+			m.Sum().SetAggregationTemporality(pmetric.AggregationTemporalityCumulative)
+			for _, attributes := range d.points {
+				p := m.Sum().DataPoints().AppendEmpty()
+				p.SetTimestamp(pcommon.NewTimestampFromTime(time.Now()))
+				p.SetIntValue(random.Int64N(1 << random.IntN(36)))
+				for _, key := range slices.Sorted(maps.Keys(attributes)) {
+					p.Attributes().PutStr(key, attributes[key])
+				}
+			}
+		}
+	}
+	return md
 }
 
 func cpuEach(b *testing.B, op func(*testing.B)) time.Duration {
