@@ -12,20 +12,16 @@ import (
 // label has a Prometheus name, an escaped value, and the attribute key that it came from.
 type label struct{ name, value, key string }
 
-// labeller writes the labels of one resource's points. It allocates nothing for attributes that are plain strings.
-type labeller struct {
-	names           map[string]string // by attribute key; empty for one that has no valid name
-	resource, point []label
-	text            []byte
-}
+// labeller makes labels of attributes. It holds their names by attribute key, and "" for a key that has no valid name.
+type labeller map[string]string
 
 var valueEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
 
 func escape(value string) string { return valueEscaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) }
 
-// setResource makes labels of all attributes but the SDK's own, and job and instance of those that name a service.
-func (l *labeller) setResource(attributes pcommon.Map) {
-	l.resource = l.resource[:0]
+// ofResource makes labels of all attributes but the SDK's own, and job and instance of those that name a service.
+func (l labeller) ofResource(attributes pcommon.Map) []label {
+	labels := make([]label, 0, attributes.Len())
 	var namespace, job, instance string
 	for key, value := range attributes.All() {
 		switch {
@@ -36,26 +32,34 @@ func (l *labeller) setResource(attributes pcommon.Map) {
 		case key == "service.instance.id":
 			instance = value.AsString()
 		case !strings.HasPrefix(key, "telemetry."):
-			l.resource = l.add(l.resource, key, value.AsString())
+			labels = l.add(labels, key, value.AsString())
 		}
 	}
 	if job != "" {
-		l.resource = l.add(l.resource, "job", namespace+job)
+		labels = l.add(labels, "job", namespace+job)
 	}
 	if instance != "" {
-		l.resource = l.add(l.resource, "instance", instance)
+		labels = l.add(labels, "instance", instance)
 	}
-	l.resource = distinct(l.resource)
+	return distinct(labels)
 }
 
-func (l *labeller) add(labels []label, key, value string) []label {
-	name, ok := l.names[key]
+func (l labeller) ofPoint(attributes pcommon.Map) []label {
+	labels := make([]label, 0, attributes.Len())
+	for key, value := range attributes.All() {
+		labels = l.add(labels, key, value.AsString())
+	}
+	return distinct(labels)
+}
+
+func (l labeller) add(labels []label, key, value string) []label {
+	name, ok := l[key]
 	if !ok {
 		namer := otlptranslator.LabelNamer{PreserveMultipleUnderscores: true}
 		if name, _ = namer.Build(key); strings.HasPrefix(name, "__") {
 			name = "key" + name // Prometheus keeps such names to itself
 		}
-		l.names[key] = name
+		l[key] = name
 	}
 	if name == "" {
 		return labels
@@ -75,35 +79,4 @@ func distinct(labels []label) []label {
 		}
 	}
 	return kept
-}
-
-// render returns a point's and its resource's labels, but for a reserved one. The
-// point's own win over the resource's. The result is valid until the next call.
-func (l *labeller) render(attributes pcommon.Map, reserved string) []byte {
-	l.point, l.text = l.point[:0], l.text[:0]
-	for key, value := range attributes.All() {
-		l.point = l.add(l.point, key, value.AsString())
-	}
-	for own, inherited := distinct(l.point), l.resource; len(own)+len(inherited) > 0; {
-		var next label
-		if len(own) == 0 || len(inherited) > 0 && inherited[0].name < own[0].name {
-			next, inherited = inherited[0], inherited[1:]
-		} else if next, own = own[0], own[1:]; len(inherited) > 0 && inherited[0].name == next.name {
-			inherited = inherited[1:]
-		}
-		if next.name != reserved {
-			l.text = appendLabel(l.text, next.name, next.value)
-		}
-	}
-	return l.text
-}
-
-func appendLabel(text []byte, name, value string) []byte {
-	if len(text) > 0 {
-		text = append(text, ',')
-	}
-	for _, part := range [...]string{name, `="`, value, `"`} {
-		text = append(text, part...)
-	}
-	return text
 }

@@ -7,9 +7,14 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 )
 
-// reading is a point's numbers. Its steps are never changed once it is stored.
+// reading is a point's numbers.
 type reading struct {
 	value float64 // of a histogram or a summary, the sum
+	spread
+}
+
+// spread is what only a histogram or a summary has. Its steps are never changed once it is stored.
+type spread struct {
 	count uint64
 	steps []step
 }
@@ -25,7 +30,7 @@ func ofNumber(p pmetric.NumberDataPoint) reading {
 }
 
 func ofHistogram(p pmetric.HistogramDataPoint) reading {
-	r := reading{value: p.Sum(), count: p.Count()}
+	r := reading{value: p.Sum(), spread: spread{count: p.Count()}}
 	var below uint64
 	for i := range min(p.ExplicitBounds().Len(), p.BucketCounts().Len()) {
 		if below += p.BucketCounts().At(i); !math.IsInf(p.ExplicitBounds().At(i), 1) {
@@ -38,11 +43,11 @@ func ofHistogram(p pmetric.HistogramDataPoint) reading {
 
 // ofExponential drops the buckets, which the text format has no way to give.
 func ofExponential(p pmetric.ExponentialHistogramDataPoint) reading {
-	return reading{value: p.Sum(), count: p.Count(), steps: []step{{math.Inf(1), float64(p.Count())}}}
+	return reading{value: p.Sum(), spread: spread{p.Count(), []step{{math.Inf(1), float64(p.Count())}}}}
 }
 
 func ofSummary(p pmetric.SummaryDataPoint) reading {
-	r := reading{value: p.Sum(), count: p.Count()}
+	r := reading{value: p.Sum(), spread: spread{count: p.Count()}}
 	for _, q := range p.QuantileValues().All() {
 		r.steps = append(r.steps, step{q.Quantile(), q.Value()})
 	}

@@ -1,14 +1,11 @@
 package prometheusliteexporter
 
 import (
-	"bufio"
 	"io"
-	"maps"
+	"math"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 var helpEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
@@ -18,58 +15,90 @@ func (s *store) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	_ = s.write(w) // it fails only if the client has gone
 }
 
-// snapshot copies the live series, so that a slow client holds no lock and sees one moment.
-func (s *store) snapshot() map[*family][]series {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now, live := time.Now(), make(map[*family][]series, len(s.families))
-	for _, f := range s.families {
-		copies := make([]series, 0, len(f.series))
-		for _, kept := range f.series {
-			if !kept.expired(now) {
-				copies = append(copies, *kept)
-			}
-		}
-		if len(copies) > 0 {
-			live[f] = copies
-		}
-	}
-	return live
-}
-
 func (s *store) write(to io.Writer) error {
-	live, w := s.snapshot(), bufio.NewWriterSize(to, 64<<10)
-	for _, f := range slices.SortedFunc(maps.Keys(live), func(a, b *family) int { return strings.Compare(a.name, b.name) }) {
-		_, _ = w.WriteString("# HELP " + f.name + " " + helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")) + "\n# TYPE " + f.name + " " + string(f.kind) + "\n")
-		slices.SortFunc(live[f], func(a, b series) int { return strings.Compare(a.labels, b.labels) })
-		for _, one := range live[f] {
-			if _, err := w.Write(f.appendSeries(w.AvailableBuffer(), one)); err != nil {
-				return err
-			}
-		}
+	p := page{to: to, text: make([]byte, 0, 2*chunk)}
+	for _, f := range s.snapshot() {
+		p.addFamily(&f)
 	}
-	return w.Flush()
+	p.flush()
+	return p.err
 }
 
-func (f *family) appendSeries(text []byte, s series) []byte {
-	stepLabel, stepName := f.kind.stepLabel(), f.name
-	if stepLabel == "" {
-		return appendSample(text, f.name, s.labels, s.value)
+// chunk is how much text is gathered for one write.
+const chunk = 32 << 10
+
+// page writes Prometheus text, up to the first error.
+type page struct {
+	to     io.Writer
+	err    error
+	text   []byte   // not yet written
+	labels []string // the pieces of the present series' labels
+}
+
+func (p *page) flush() {
+	if p.err == nil && len(p.text) > 0 {
+		_, p.err = p.to.Write(p.text)
 	}
+	p.text = p.text[:0]
+}
+
+func (p *page) add(parts ...string) {
+	text := p.text
+	for _, part := range parts {
+		text = append(text, part...)
+	}
+	p.text = text
+}
+
+func (p *page) addFamily(f *familySnapshot) {
+	p.add("# HELP ", f.name, " ", helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
+	for i := 0; i < len(f.rows) && p.err == nil; i++ {
+		p.labels = f.ids[f.rows[i]].appendPieces(p.labels[:0])
+		if f.kind.hasSteps() {
+			p.addSpread(f, f.values[i], f.spreads[i])
+		} else {
+			p.addSample(f.name, "", f.values[i])
+		}
+	}
+}
+
+func (p *page) addSpread(f *familySnapshot, sum float64, s spread) {
+	opening := "{"
 	if f.kind == histogram {
-		stepName += "_bucket"
+		opening = "_bucket{"
 	}
 	for _, step := range s.steps {
-		labels := appendLabel([]byte(s.labels), stepLabel, strconv.FormatFloat(step.at, 'g', -1, 64))
-		text = appendSample(text, stepName, string(labels), step.value)
+		p.add(f.name, opening)
+		p.add(p.labels...)
+		p.add(f.kind.stepLabel(), `="`)
+		p.text = append(appendNumber(p.text, step.at), `"}`...)
+		p.endLine(step.value)
 	}
-	return appendSample(appendSample(text, f.name+"_sum", s.labels, s.value), f.name+"_count", s.labels, float64(s.count))
+	p.addSample(f.name, "_sum", sum)
+	p.addSample(f.name, "_count", float64(s.count))
 }
 
-func appendSample(text []byte, name, labels string, value float64) []byte {
-	text = append(text, name...)
-	if labels != "" {
-		text = append(append(append(text, '{'), labels...), '}')
+func (p *page) addSample(name, suffix string, value float64) {
+	p.add(name, suffix, "{")
+	p.add(p.labels...)
+	if last := len(p.text) - 1; p.text[last] == ',' {
+		p.text[last] = '}'
+	} else {
+		p.text = p.text[:last] // no labels, so no braces
 	}
-	return append(strconv.AppendFloat(append(text, ' '), value, 'g', -1, 64), '\n')
+	p.endLine(value)
+}
+
+func (p *page) endLine(value float64) {
+	if p.text = append(appendNumber(append(p.text, ' '), value), '\n'); len(p.text) >= chunk {
+		p.flush()
+	}
+}
+
+// appendNumber gives strconv's shortest 'g' form, which for a whole number under a million is its digits.
+func appendNumber(text []byte, v float64) []byte {
+	if v < 1e6 && v == math.Trunc(v) && !math.Signbit(v) {
+		return strconv.AppendUint(text, uint64(v), 10)
+	}
+	return strconv.AppendFloat(text, v, 'g', -1, 64)
 }

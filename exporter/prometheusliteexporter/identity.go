@@ -1,0 +1,59 @@
+package prometheusliteexporter
+
+import (
+	"hash/maphash"
+	"strings"
+)
+
+// identity is a series' labels: its point's, and those of its resource that the point does not override.
+// They are merged only as they are read, so two identities that differ may stand for one series.
+type identity struct{ resource, point *labelSet }
+
+// hash depends only on the merged labels.
+func (id identity) hash() uint64 {
+	sum := id.resource.sum + id.point.sum
+	for i := range id.point.spans {
+		if at, overridden := id.resource.search(id.point.name(i)); overridden {
+			sum -= maphash.String(id.resource.seed, id.resource.between(at, at+1))
+		}
+	}
+	return sum
+}
+
+// usualPieces is enough for a point with seven labels.
+const usualPieces = 15
+
+// appendPieces appends the strings that, end to end, are the merged labels, each with its comma.
+func (id identity) appendPieces(pieces []string) []string {
+	next := 0
+	for i := range id.point.spans {
+		at, overridden := id.resource.search(id.point.name(i))
+		pieces = append(pieces, id.resource.between(next, at), id.point.between(i, i+1))
+		if next = at; overridden {
+			next++
+		}
+	}
+	return append(pieces, id.resource.between(next, len(id.resource.spans)))
+}
+
+// compare orders series by the text of their merged labels.
+func (id identity) compare(other identity) int {
+	var roomA, roomB [usualPieces]string
+	as, bs := id.appendPieces(roomA[:0]), other.appendPieces(roomB[:0])
+	for a, b := "", ""; ; {
+		for a == "" && len(as) > 0 {
+			a, as = as[0], as[1:]
+		}
+		for b == "" && len(bs) > 0 {
+			b, bs = bs[0], bs[1:]
+		}
+		n := min(len(a), len(b))
+		if n == 0 {
+			return len(a) - len(b)
+		}
+		if order := strings.Compare(a[:n], b[:n]); order != 0 {
+			return order
+		}
+		a, b = a[n:], b[n:]
+	}
+}

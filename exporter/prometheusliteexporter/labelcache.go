@@ -1,0 +1,109 @@
+package prometheusliteexporter
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math"
+
+	"go.opentelemetry.io/collector/pdata/pcommon"
+)
+
+// labelCache finds the labels of attributes that it has seen, without translating, sorting or escaping
+// them again. It holds the sets of live series, and those that have come since the last sweep.
+type labelCache struct {
+	seeds      [2]maphash.Seed
+	none       *labelSet
+	sets       map[fingerprint]*labelSet
+	generation uint64 // how often it has been emptied
+	labeller   labeller
+	encoded    []byte // scratch
+}
+
+// fingerprint is 128 bits of seeded hash, which stand for attributes so that no second copy of them is kept.
+type fingerprint [2]uint64
+
+// cacheEntry is a set's place in the cache.
+type cacheEntry struct {
+	fingerprint fingerprint
+	generation  uint64 // the latest in which it was there
+}
+
+func newLabelCache() labelCache {
+	c := labelCache{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+	c.none = newLabelSet(c.seeds[0], nil, "")
+	c.empty()
+	return c
+}
+
+func (c *labelCache) empty() {
+	c.sets, c.labeller, c.encoded = map[fingerprint]*labelSet{}, labeller{}, nil
+	c.generation++
+}
+
+// keep puts a set in the cache, unless it is there.
+func (c *labelCache) keep(s *labelSet) {
+	if s.generation != c.generation && s != c.none {
+		s.generation, c.sets[s.fingerprint] = c.generation, s
+	}
+}
+
+// ofResource returns a resource's labels, but for a reserved one.
+func (c *labelCache) ofResource(attributes pcommon.Map, reserved string) *labelSet {
+	return c.find('r', labeller.ofResource, attributes, reserved)
+}
+
+// ofPoint returns a point's own labels, but for a reserved one.
+func (c *labelCache) ofPoint(attributes pcommon.Map, reserved string) *labelSet {
+	if attributes.Len() == 0 {
+		return c.none
+	}
+	return c.find('p', labeller.ofPoint, attributes, reserved)
+}
+
+// find takes a tag that tells one translation from the other.
+func (c *labelCache) find(tag byte, translate func(labeller, pcommon.Map) []label, attributes pcommon.Map, reserved string) *labelSet {
+	c.encoded = encodeMap(encodeString(append(c.encoded[:0], tag), reserved), attributes)
+	key := fingerprint{maphash.Bytes(c.seeds[0], c.encoded), maphash.Bytes(c.seeds[1], c.encoded)}
+	s := c.sets[key]
+	if s == nil {
+		s = newLabelSet(c.seeds[0], translate(c.labeller, attributes), reserved)
+		s.fingerprint = key
+		c.keep(s)
+	}
+	return s
+}
+
+// encodeMap appends bytes that no other attributes give.
+func encodeMap(to []byte, m pcommon.Map) []byte {
+	to = binary.AppendUvarint(to, uint64(m.Len()))
+	for key, value := range m.All() {
+		to = encodeValue(encodeString(to, key), value)
+	}
+	return to
+}
+
+func encodeString(to []byte, s string) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(s))), s...)
+}
+
+func encodeValue(to []byte, v pcommon.Value) []byte {
+	t := v.Type()
+	to = append(to, byte(t))
+	switch t {
+	case pcommon.ValueTypeStr:
+		return encodeString(to, v.Str())
+	case pcommon.ValueTypeInt:
+		return binary.AppendVarint(to, v.Int())
+	case pcommon.ValueTypeDouble:
+		return binary.AppendUvarint(to, math.Float64bits(v.Double()))
+	case pcommon.ValueTypeMap:
+		return encodeMap(to, v.Map())
+	case pcommon.ValueTypeSlice:
+		to = binary.AppendUvarint(to, uint64(v.Slice().Len()))
+		for _, element := range v.Slice().All() {
+			to = encodeValue(to, element)
+		}
+		return to
+	}
+	return encodeString(to, v.AsString())
+}
