@@ -17,6 +17,7 @@ type family struct {
 	spreads []spread // empty unless the kind has steps
 
 	index index
+	next  row // after the one last found
 	order []row // as they are served; it lacks the newest rows until sortNew
 }
 
@@ -41,6 +42,15 @@ func (f *family) reading(r row) reading {
 		return reading{f.states[r].value, f.spreads[r]}
 	}
 	return reading{value: f.states[r].value}
+}
+
+// find tries the next row first, since a sender's series come in much the same order each time.
+func (f *family) find(id identity) (r row, found bool) {
+	if r, found = f.next, true; int(r) >= len(f.ids) || f.ids[r] != id {
+		r, found = f.index.find(f.ids, id)
+	}
+	f.next = r + 1
+	return r, found
 }
 
 // add makes a row that has no point yet.

@@ -77,7 +77,7 @@ func addPoints[P point, S points[P]](in *intake, f *family, all S, read func(P) 
 	for i := range all.Len() {
 		p := all.At(i)
 		id := in.identify(f.kind, p.Attributes())
-		row, found := f.index.find(f.ids, id)
+		row, found := f.find(id)
 		switch ends := p.Flags().NoRecordedValue(); {
 		case ends && found:
 			f.states[row].life = ended

@@ -15,84 +15,58 @@ func (s *store) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	_ = s.write(w) // it fails only if the client has gone
 }
 
-func (s *store) write(to io.Writer) error {
-	p := page{to: to, text: make([]byte, 0, 2*chunk)}
-	for _, f := range s.snapshot() {
-		p.addFamily(&f)
-	}
-	p.flush()
-	return p.err
-}
-
 // chunk is how much text is gathered for one write.
 const chunk = 32 << 10
 
-// page writes Prometheus text, up to the first error.
-type page struct {
-	to     io.Writer
-	err    error
-	text   []byte   // not yet written
-	labels []string // the pieces of the present series' labels
-}
-
-func (p *page) flush() {
-	if p.err == nil && len(p.text) > 0 {
-		_, p.err = p.to.Write(p.text)
-	}
-	p.text = p.text[:0]
-}
-
-func (p *page) add(parts ...string) {
-	text := p.text
-	for _, part := range parts {
-		text = append(text, part...)
-	}
-	p.text = text
-}
-
-func (p *page) addFamily(f *familySnapshot) {
-	p.add("# HELP ", f.name, " ", helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
-	for i := 0; i < len(f.rows) && p.err == nil; i++ {
-		p.labels = f.ids[f.rows[i]].appendPieces(p.labels[:0])
-		if f.kind.hasSteps() {
-			p.addSpread(f, f.values[i], f.spreads[i])
-		} else {
-			p.addSample(f.name, "", f.values[i])
+func (s *store) write(to io.Writer) error {
+	text := make([]byte, 0, 2*chunk)
+	for _, f := range s.snapshot() {
+		text = appendAll(text, "# HELP ", f.name, " ", helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
+		for i := range f.rows {
+			if text = f.appendSeries(text, i); len(text) < chunk {
+				continue
+			}
+			if _, err := to.Write(text); err != nil {
+				return err
+			}
+			text = text[:0]
 		}
 	}
+	_, err := to.Write(text)
+	return err
 }
 
-func (p *page) addSpread(f *familySnapshot, sum float64, s spread) {
+func (f *familySnapshot) appendSeries(text []byte, i int) []byte {
+	var room [usualPieces]string
+	labels := f.ids[f.rows[i]].appendPieces(room[:0])
+	if !f.kind.hasSteps() {
+		return appendSample(append(text, f.name...), labels, f.values[i])
+	}
 	opening := "{"
 	if f.kind == histogram {
 		opening = "_bucket{"
 	}
-	for _, step := range s.steps {
-		p.add(f.name, opening)
-		p.add(p.labels...)
-		p.add(f.kind.stepLabel(), `="`)
-		p.text = append(appendNumber(p.text, step.at), `"}`...)
-		p.endLine(step.value)
+	for _, step := range f.spreads[i].steps {
+		text = appendAll(appendAll(text, f.name, opening), labels...)
+		text = appendNumber(appendAll(text, f.kind.stepLabel(), `="`), step.at)
+		text = appendValue(append(text, `"}`...), step.value)
 	}
-	p.addSample(f.name, "_sum", sum)
-	p.addSample(f.name, "_count", float64(s.count))
+	text = appendSample(appendAll(text, f.name, "_sum"), labels, f.values[i])
+	return appendSample(appendAll(text, f.name, "_count"), labels, float64(f.spreads[i].count))
 }
 
-func (p *page) addSample(name, suffix string, value float64) {
-	p.add(name, suffix, "{")
-	p.add(p.labels...)
-	if last := len(p.text) - 1; p.text[last] == ',' {
-		p.text[last] = '}'
-	} else {
-		p.text = p.text[:last] // no labels, so no braces
+// appendSample appends what follows a sample's name.
+func appendSample(text []byte, labels []string, value float64) []byte {
+	brace := len(text)
+	if text = appendAll(append(text, '{'), labels...); len(text) == brace+1 {
+		return appendValue(text[:brace], value)
 	}
-	p.endLine(value)
+	text[len(text)-1] = '}' // over the last comma
+	return appendValue(text, value)
 }
 
-func (p *page) endLine(value float64) {
-	if p.text = append(appendNumber(append(p.text, ' '), value), '\n'); len(p.text) >= chunk {
-		p.flush()
-	}
+func appendValue(text []byte, value float64) []byte {
+	return append(appendNumber(append(text, ' '), value), '\n')
 }
 
 // appendNumber gives strconv's shortest 'g' form, which for a whole number under a million is its digits.
@@ -101,4 +75,11 @@ func appendNumber(text []byte, v float64) []byte {
 		return strconv.AppendUint(text, uint64(v), 10)
 	}
 	return strconv.AppendFloat(text, v, 'g', -1, 64)
+}
+
+func appendAll(text []byte, parts ...string) []byte {
+	for _, part := range parts {
+		text = append(text, part...)
+	}
+	return text
 }
