@@ -17,7 +17,7 @@ type family struct {
 	spreads []spread // empty unless the kind has steps
 
 	index index
-	next  row // after the one last found
+	next  row   // after the one last found
 	order []row // as they are served; it lacks the newest rows until sortNew
 }
 

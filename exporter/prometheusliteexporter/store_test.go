@@ -2,6 +2,7 @@ package prometheusliteexporter
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -24,12 +26,16 @@ func batch(t *testing.T, metrics string) pmetric.Metrics {
 	return md
 }
 
+func pageOf(t *testing.T, s *store) string {
+	var text strings.Builder
+	require.NoError(t, s.write(&text))
+	return text.String()
+}
+
 // samplesAfter gives a store some metrics, and returns what it then serves, without comments.
 func samplesAfter(t *testing.T, s *store, metrics string) (samples []string) {
 	require.NoError(t, s.ConsumeMetrics(t.Context(), batch(t, metrics)))
-	var text strings.Builder
-	require.NoError(t, s.write(&text))
-	for line := range strings.Lines(text.String()) {
+	for line := range strings.Lines(pageOf(t, s)) {
 		if line[0] != '#' {
 			samples = append(samples, strings.TrimSpace(line))
 		}
@@ -102,6 +108,37 @@ func TestNoAttributeCanSpoilThePage(t *testing.T) {
 		samplesAfter(t, newStore(time.Hour, zap.NewNop()), gaugeAt(1, 1, `, "attributes": [`+strings.Join(attributes, ",")+`]`)))
 }
 
+func TestResourcesWhoseLabelsComeToTheSameShareASeries(t *testing.T) {
+	s, md := newStore(time.Hour, zap.NewNop()), pmetric.NewMetrics()
+	a, b := attribute{"a", "1"}, attribute{"b", "2"}
+	for i, split := range [][2][]attribute{{{a, b}, nil}, {{b, a}, nil}, {{a}, {b}}, {nil, {a, b}}, {{{"a", 1}, {"b", "overridden"}}, {b}}} {
+		appendResource(t, md, split[0], []sentPoint{{kind: "counter", attributes: split[1], at: pcommon.Timestamp(i), value: 1, delta: true}})
+	}
+	require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+	assert.Equal(t, []string{`counter_total{a="1",b="2"} 5`}, samplesAfter(t, s, ""))
+}
+
+func TestASlowClientHoldsNoLockAndSeesOneMoment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(time.Minute, zap.NewNop())
+		require.NoError(t, s.ConsumeMetrics(t.Context(), hostScrape("h", 100, 130)))
+		want := pageOf(t, s)
+		require.Greater(t, len(want), 4*chunk)
+
+		r, w := io.Pipe()
+		go func() { w.CloseWithError(s.write(w)) }()
+		synctest.Wait()
+		for _, first := range []int{90, 80, 110} { // series change, come, and are swept
+			time.Sleep(40 * time.Second)
+			require.NoError(t, s.ConsumeMetrics(t.Context(), hostScrape("h", first, first+30)))
+		}
+		got, err := io.ReadAll(r)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(got))
+		assert.NotEqual(t, want, pageOf(t, s))
+	})
+}
+
 func TestWhatCannotBeServedIsLoggedOnceAndCostsNothingElse(t *testing.T) {
 	core, logs := observer.New(zap.WarnLevel)
 	s := newStore(time.Hour, zap.New(core))
@@ -114,7 +151,10 @@ func TestWhatCannotBeServedIsLoggedOnceAndCostsNothingElse(t *testing.T) {
 }
 
 func TestAKnownSeriesAllocatesNothing(t *testing.T) {
-	s, md := newStore(time.Hour, zap.NewNop()), batch(t, gaugeAt(1, 1, `, "attributes": [{"key": "a", "value": {"stringValue": "b"}}]`))
+	s, md := newStore(time.Hour, zap.NewNop()), batch(t, gaugeAt(1, 1, `, "attributes": [{"key": "a", "value": {"stringValue": "b\n"}}]`))
+	resource := md.ResourceMetrics().At(0).Resource().Attributes()
+	resource.PutEmptySlice("container.image.tags").AppendEmpty().SetStr("1.27")
+	resource.PutInt("process.pid", 12345)
 	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = s.ConsumeMetrics(t.Context(), md) }))
 }
 

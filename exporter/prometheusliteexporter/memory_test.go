@@ -1,0 +1,125 @@
+package prometheusliteexporter
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+	"go.uber.org/zap"
+)
+
+const seriesEach = 40
+
+// hostScrape has a host's containers from first up to end, each with seriesEach series whose value is the time.
+func hostScrape(host string, first, end int) pmetric.Metrics {
+	md := pmetric.NewMetrics()
+	for i := first; i < end; i++ {
+		rm := md.ResourceMetrics().AppendEmpty()
+		rm.Resource().Attributes().PutStr("host.name", host)
+		rm.Resource().Attributes().PutStr("container.id", fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, host, i))))
+		rm.Resource().Attributes().PutStr("container.name", fmt.Sprint("web-", i))
+		rm.Resource().Attributes().PutStr("container.image.name", "registry.example/shop/web:1.27")
+		rm.Resource().Attributes().PutEmptySlice("container.image.tags").AppendEmpty().SetStr("1.27")
+		metrics := rm.ScopeMetrics().AppendEmpty().Metrics()
+		for n := range seriesEach / 2 {
+			m := metrics.AppendEmpty()
+			m.SetName(fmt.Sprint("container.metric", n))
+			points := m.SetEmptyGauge().DataPoints()
+			for _, direction := range []string{"read", "write"} {
+				p := points.AppendEmpty()
+				p.Attributes().PutStr("disk.io.direction", direction)
+				p.SetIntValue(time.Now().Unix())
+			}
+		}
+	}
+	return md
+}
+
+func liveHeap() int {
+	runtime.GC()
+	runtime.GC() // a sync.Pool outlasts one
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// keptBy returns the bytes that a new store holds after some use.
+func keptBy(use func(*store)) int {
+	before, s := liveHeap(), newStore(time.Minute, zap.NewNop())
+	use(s)
+	defer runtime.KeepAlive(s)
+	return liveHeap() - before
+}
+
+func TestASeriesIsSmall(t *testing.T) {
+	kept := keptBy(func(s *store) { require.NoError(t, s.ConsumeMetrics(t.Context(), hostScrape("h", 0, 500))) })
+	assert.Less(t, kept/(500*seriesEach), 100)
+}
+
+func TestALargeResourceIsKeptOnce(t *testing.T) {
+	const size = 1 << 20
+	kept := keptBy(func(s *store) {
+		md := hostScrape("h", 0, 1)
+		md.ResourceMetrics().At(0).Resource().Attributes().PutStr("large", strings.Repeat("x", size))
+		require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+	})
+	assert.Less(t, kept, 3*size, "its labels, and the scratch in which it was fingerprinted")
+}
+
+func TestChurnLeavesNothingBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		steady := hostScrape("steady", 0, 1)
+		kept := keptBy(func(s *store) {
+			churn := hostScrape("h", 0, 2000)
+			for i, rm := range churn.ResourceMetrics().All() {
+				m := rm.ScopeMetrics().At(0).Metrics().At(0)
+				m.SetName(fmt.Sprint("own", i))
+				m.Gauge().DataPoints().At(0).Attributes().PutInt(fmt.Sprint("key", i), 1)
+			}
+			require.NoError(t, s.ConsumeMetrics(t.Context(), churn))
+			for range 3 {
+				time.Sleep(40 * time.Second)
+				require.NoError(t, s.ConsumeMetrics(t.Context(), steady))
+			}
+			assert.Equal(t, seriesEach, strings.Count(pageOf(t, s), `host_name="steady"`))
+		})
+		runtime.KeepAlive(steady)
+		assert.Less(t, kept, 64<<10)
+	})
+}
+
+// BenchmarkGateway has 3,000 hosts of 30 containers.
+func BenchmarkGateway(b *testing.B) {
+	const hosts, containers = 3000, 30
+	before, s := liveHeap(), newStore(time.Hour, zap.NewNop())
+	round := func(b *testing.B) {
+		for host := range hosts {
+			b.StopTimer()
+			md := hostScrape(fmt.Sprint("node-", host), 0, containers)
+			b.StartTimer()
+			require.NoError(b, s.ConsumeMetrics(b.Context(), md))
+		}
+	}
+	b.Run("consume", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			round(b)
+		}
+		b.ReportMetric(float64(liveHeap()-before)/(hosts*containers*seriesEach), "kept-B/series")
+	})
+	b.Run("serve", func(b *testing.B) {
+		b.ReportAllocs()
+		require.NotEmpty(b, s.families, "run consume too")
+		for b.Loop() {
+			require.NoError(b, s.write(io.Discard))
+		}
+	})
+}
