@@ -131,7 +131,7 @@ func TestRecordedDocker(t *testing.T) {
 	check := func(t *testing.T, name string, points metricstest.Points) {
 		for _, w := range recordedNames(t, name) {
 			wantAttrs(t, points, w.ID, "container.name", w.Name, "container.image.name", w.Image,
-				"container.label."+project, w.Labels[project], "container.label."+service, "", "headroom.queue", w.Labels[service])
+				"container.label."+project, w.Labels[project], "container.label."+service, "", "k8s.pod.label."+project, "", "headroom.queue", w.Labels[service])
 		}
 		wantNodeGrants(t, points, "default", "cpu", 0.5+0.2, 3)
 		wantNodeGrants(t, points, "default", "memory", (128+64+32)*mebibyte, 2)
@@ -178,6 +178,11 @@ func TestRecordedKubernetes(t *testing.T) {
 			r := newRig(t, recording.Unpack(t, name).Root, "{labels: {include: [app]}, kubernetes: {kubelet: {endpoint: '"+server.URL+"'}}}")
 			points := r.scrapeUntilNamed("container.label.app", 7)
 			checkNames(t, name, points)
+			for _, w := range recordedNames(t, name) {
+				if app := points.One(t, "container.cpu.time", byID, w.ID).Attrs; app["k8s.pod.label.app"] == "" || app["k8s.pod.label.app"] != app["container.label.app"] {
+					t.Errorf("the pod's label is not among %v", app)
+				}
+			}
 			wantNodeGrants(t, points, "default", "cpu", 0.5+0.25+0.1, 0)
 			wantNodeGrants(t, points, "default", "memory", (128+32+16)*mebibyte, 0)
 			points.Want(t, 0.1, containerAllocated, byType, "cpu", "k8s.container.name", "sidecar")

@@ -90,7 +90,9 @@ func (h *Host) Read(name string) string {
 // Link makes a symbolic link below the root.
 func (h *Host) Link(name, target string) {
 	h.t.Helper()
-	h.check(os.Symlink(target, filepath.Join(h.Root, name)))
+	path := filepath.Join(h.Root, name)
+	h.check(os.MkdirAll(filepath.Dir(path), 0o755))
+	h.check(os.Symlink(target, path))
 }
 
 // Pipe puts a named pipe, which nothing writes to, in place of a file.
