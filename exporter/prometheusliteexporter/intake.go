@@ -90,6 +90,9 @@ func addPoints[P point, S points[P]](in *intake, f *family, all S, read func(P) 
 }
 
 func (in *intake) identify(k kind, attributes pcommon.Map) identity {
+	if !k.hasSteps() {
+		k = noKind // they reserve no label, so they inherit the same ones
+	}
 	if in.inherited[k] == nil {
 		in.inherited[k] = in.labels.ofResource(in.attributes, k.stepLabel())
 	}

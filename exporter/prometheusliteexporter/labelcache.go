@@ -14,7 +14,8 @@ type labelCache struct {
 	seeds      [2]maphash.Seed
 	none       *labelSet
 	sets       map[fingerprint]*labelSet
-	generation uint64 // how often it has been emptied
+	bySum      map[uint64]*labelSet // so that attributes in another order make no second set
+	generation uint64               // how often it has been emptied
 	labeller   labeller
 	encoded    []byte // scratch
 }
@@ -24,8 +25,8 @@ type fingerprint [2]uint64
 
 // cacheEntry is a set's place in the cache.
 type cacheEntry struct {
-	fingerprint fingerprint
-	generation  uint64 // the latest in which it was there
+	fingerprint fingerprint // of the attributes that last made it
+	generation  uint64      // the latest in which it was there
 }
 
 func newLabelCache() labelCache {
@@ -36,14 +37,14 @@ func newLabelCache() labelCache {
 }
 
 func (c *labelCache) empty() {
-	c.sets, c.labeller, c.encoded = map[fingerprint]*labelSet{}, labeller{}, nil
+	c.sets, c.bySum, c.labeller, c.encoded = map[fingerprint]*labelSet{}, map[uint64]*labelSet{}, labeller{}, nil
 	c.generation++
 }
 
 // keep puts a set in the cache, unless it is there.
 func (c *labelCache) keep(s *labelSet) {
 	if s.generation != c.generation && s != c.none {
-		s.generation, c.sets[s.fingerprint] = c.generation, s
+		s.generation, c.sets[s.fingerprint], c.bySum[s.sum] = c.generation, s, s
 	}
 }
 
@@ -64,12 +65,15 @@ func (c *labelCache) ofPoint(attributes pcommon.Map, reserved string) *labelSet 
 func (c *labelCache) find(tag byte, translate func(labeller, pcommon.Map) []label, attributes pcommon.Map, reserved string) *labelSet {
 	c.encoded = encodeMap(encodeString(append(c.encoded[:0], tag), reserved), attributes)
 	key := fingerprint{maphash.Bytes(c.seeds[0], c.encoded), maphash.Bytes(c.seeds[1], c.encoded)}
-	s := c.sets[key]
-	if s == nil {
-		s = newLabelSet(c.seeds[0], translate(c.labeller, attributes), reserved)
-		s.fingerprint = key
-		c.keep(s)
+	if s := c.sets[key]; s != nil {
+		return s
 	}
+	s := newLabelSet(c.seeds[0], translate(c.labeller, attributes), reserved)
+	if same := c.bySum[s.sum]; same != nil && same.text == s.text {
+		s = same
+	}
+	s.fingerprint, c.sets[key] = key, s
+	c.keep(s)
 	return s
 }
 

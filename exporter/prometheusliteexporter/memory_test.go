@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -72,6 +73,46 @@ func TestALargeResourceIsKeptOnce(t *testing.T) {
 		require.NoError(t, s.ConsumeMetrics(t.Context(), md))
 	})
 	assert.Less(t, kept, 3*size, "its labels, and the scratch in which it was fingerprinted")
+}
+
+func TestAResourceInAnotherOrderIsKeptOnce(t *testing.T) {
+	const size = 100 << 10
+	resource := []attribute{{"large", strings.Repeat("x", size)}}
+	for i := range 20 {
+		resource = append(resource, attribute{fmt.Sprint("key", i), i})
+	}
+	kept := keptBy(func(s *store) {
+		for i := range resource {
+			md := pmetric.NewMetrics()
+			appendResource(t, md, slices.Concat(resource[i:], resource[:i]), []sentPoint{{kind: "gauge"}})
+			require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+		}
+	})
+	runtime.KeepAlive(resource)
+	assert.Less(t, kept, 3*size)
+}
+
+func TestALargeResourceIsNotGatheredForEachBucket(t *testing.T) {
+	const size, buckets = 100 << 10, 200
+	s, md := newStore(time.Hour, zap.NewNop()), pmetric.NewMetrics()
+	appendResource(t, md, []attribute{{"large", strings.Repeat("x", size)}}, []sentPoint{{kind: "histogram"}})
+	p := md.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).Histogram().DataPoints().At(0)
+	for i := range buckets {
+		p.ExplicitBounds().Append(float64(2 + i))
+		p.BucketCounts().Append(0)
+	}
+	require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+	var sizes writeSizes
+	require.NoError(t, s.write(&sizes))
+	assert.Greater(t, len(sizes), buckets)
+	assert.Less(t, slices.Max(sizes), 2*size)
+}
+
+type writeSizes []int
+
+func (w *writeSizes) Write(p []byte) (int, error) {
+	*w = append(*w, len(p))
+	return len(p), nil
 }
 
 func TestChurnLeavesNothingBehind(t *testing.T) {

@@ -23,36 +23,47 @@ func (s *store) write(to io.Writer) error {
 	for _, f := range s.snapshot() {
 		text = appendAll(text, "# HELP ", f.name, " ", helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
 		for i := range f.rows {
-			if text = f.appendSeries(text, i); len(text) < chunk {
-				continue
+			for line := range f.lines(i) {
+				if text = f.appendLine(text, i, line); len(text) < chunk {
+					continue
+				}
+				if _, err := to.Write(text); err != nil {
+					return err
+				}
+				text = text[:0]
 			}
-			if _, err := to.Write(text); err != nil {
-				return err
-			}
-			text = text[:0]
 		}
 	}
 	_, err := to.Write(text)
 	return err
 }
 
-func (f *familySnapshot) appendSeries(text []byte, i int) []byte {
+// lines returns how many lines a series has: one, or one for each step and for its sum and count.
+func (f *familySnapshot) lines(i int) int {
+	if f.kind.hasSteps() {
+		return len(f.spreads[i].steps) + 2
+	}
+	return 1
+}
+
+func (f *familySnapshot) appendLine(text []byte, i, line int) []byte {
 	var room [usualPieces]string
 	labels := f.ids[f.rows[i]].appendPieces(room[:0])
-	if !f.kind.hasSteps() {
-		return appendSample(append(text, f.name...), labels, f.values[i])
+	if text = append(text, f.name...); !f.kind.hasSteps() {
+		return appendSample(text, labels, f.values[i])
 	}
-	opening := "{"
+	s := f.spreads[i]
+	switch line {
+	case len(s.steps):
+		return appendSample(append(text, "_sum"...), labels, f.values[i])
+	case len(s.steps) + 1:
+		return appendSample(append(text, "_count"...), labels, float64(s.count))
+	}
 	if f.kind == histogram {
-		opening = "_bucket{"
+		text = append(text, "_bucket"...)
 	}
-	for _, step := range f.spreads[i].steps {
-		text = appendAll(appendAll(text, f.name, opening), labels...)
-		text = appendNumber(appendAll(text, f.kind.stepLabel(), `="`), step.at)
-		text = appendValue(append(text, `"}`...), step.value)
-	}
-	text = appendSample(appendAll(text, f.name, "_sum"), labels, f.values[i])
-	return appendSample(appendAll(text, f.name, "_count"), labels, float64(f.spreads[i].count))
+	text = appendAll(appendAll(append(text, '{'), labels...), f.kind.stepLabel(), `="`)
+	return appendValue(append(appendNumber(text, s.steps[line].at), `"}`...), s.steps[line].value)
 }
 
 // appendSample appends what follows a sample's name.

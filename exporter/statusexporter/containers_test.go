@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/view"
 )
 
@@ -30,6 +32,45 @@ func TestARemainderIsNamedAfterItsPod(t *testing.T) {
 		rows := newRig(resource + "\ncontainer.memory.working_set 100").page().Rankings.Largest.Rows
 		assert.Equal(t, []string{want}, lines(rows, func(c view.Ranked) string { return fmt.Sprint(c.Name, " ", c.Details) }))
 	}
+}
+
+// traffic is the network metrics, which the page does not show.
+const traffic = `
+	container.network.io 9 network.io.direction=receive network.interface.name=eth0
+	.container.network.packet.count 9 network.io.direction=receive network.interface.name=eth0
+	.container.network.packet.dropped 9 network.io.direction=receive network.interface.name=eth0
+	.container.network.errors 9 network.io.direction=receive network.interface.name=eth0
+	`
+
+func TestWhatThePageDoesNotShowTakesNoRoom(t *testing.T) {
+	md := batch("@ host.name=a container.id=1 k8s.container.name=app k8s.pod.label.tier=front" + inPod + traffic + `
+		container.disk.io 9 disk.io.direction=read system.device=sda
+		.container.disk.operations 9 disk.io.direction=read system.device=sda
+		.container.cpu.periods 9
+		.container.cpu.throttled.periods 9
+		.container.cpu.mode.time 9 cpu.mode=user
+		.container.memory.cache 9
+		.container.memory.swap 9
+		.container.memory.peak 9
+		.container.processes 9
+		container.cpu.usage 2`)
+	md.ResourceMetrics().At(0).Resource().Attributes().PutEmptySlice("container.image.tags").AppendEmpty().SetStr("1.27")
+	r := rig{latest.NewStore(2, 0)} // the host, and one series
+	assert.Zero(t, testing.AllocsPerRun(10, func() { r.Add(md) }))
+	r.Read(func(c latest.Contents) { assert.Empty(t, c.Losses) })
+	assert.Equal(t, []string{"web/app 2 CPU"}, ranked(r.page().Rankings.Busiest))
+}
+
+func TestAPodWithOnlyItsTrafficIsNoContainer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := node("a", "x", 8, 4, 4) + "@ host.name=a container.id=1 k8s.container.name=app" + inPod + "container.cpu.usage 2\n"
+		with, without := newRig(host+remainder+inPod+traffic), newRig(host)
+		assert.Equal(t, 1, with.page().Rankings.Reported)
+		for _, target := range []string{"/", "/?q=web", "/?host=a"} {
+			assert.Contains(t, with.text(t, target), "web/app")
+			assert.Equal(t, without.get(t, target), with.get(t, target), target)
+		}
+	})
 }
 
 func TestAGrantToTheWholePodIsNotCalledIdle(t *testing.T) {
