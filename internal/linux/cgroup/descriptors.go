@@ -8,11 +8,11 @@ type holding uint8
 
 const (
 	never       holding = iota
-	onSmallHost         // while the process has fewer than smallHostFDs descriptors
+	onSmallHost         // while the tree has few groups, and the process fewer than smallHostFDs descriptors
 	always              // while the process is under fdCeiling
 )
 
-const smallHostFDs = 1024
+const smallHostGroups, smallHostFDs = 512, 1024
 
 // heldFD is a descriptor plus one, so that the zero value holds nothing.
 type heldFD int32
@@ -38,14 +38,19 @@ func fdCeiling() int {
 }
 
 // descriptorBudget decides which files stay open between reads.
-type descriptorBudget struct{ ceiling int }
+type descriptorBudget struct {
+	ceiling   int
+	smallHost bool
+}
 
 // newDescriptorBudget follows the process's present limit on open files.
-func newDescriptorBudget() descriptorBudget { return descriptorBudget{fdCeiling()} }
+func newDescriptorBudget(groups int) descriptorBudget {
+	return descriptorBudget{fdCeiling(), groups <= smallHostGroups}
+}
 
 // keepOrClose stores fd in held if there is room for a file that is held so.
 func (b descriptorBudget) keepOrClose(held *heldFD, fd int, hold holding) {
-	if fd < b.ceiling && (hold == always || hold == onSmallHost && fd < smallHostFDs) {
+	if fd < b.ceiling && (hold == always || hold == onSmallHost && b.smallHost && fd < smallHostFDs) {
 		*held = heldFD(fd + 1)
 	} else {
 		_ = unix.Close(fd)

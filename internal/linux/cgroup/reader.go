@@ -45,7 +45,7 @@ func (r *Reader) Begin(host Host) {
 	if host.CPUs != r.host.CPUs {
 		r.cpuHotplugs++
 	}
-	r.host, r.budget = host, newDescriptorBudget()
+	r.host, r.budget = host, newDescriptorBudget(r.tree.groups)
 	r.hostOOMKills.check(host.OOMKills, r.tree.refreshes)
 }
 
