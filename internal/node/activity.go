@@ -2,7 +2,6 @@ package node
 
 import (
 	"github.com/otel-headroom/headroom/internal/common/measure"
-	"github.com/otel-headroom/headroom/internal/linux/block"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 )
 
@@ -18,14 +17,14 @@ func (s *cgroupSource) readDisks(f *follower, want Want) error {
 		for i, use := range uses {
 			disks[i] = Disk{Name: s.devices.Name(use.Device), Totals: use.IO}
 		}
-		f.disks = measure.Some(f.diskLog.advance(disks, block.IO.FellFrom, f.started, f.stats.At))
+		f.disks = measure.Some(f.diskLog.advance(disks, f.started, f.stats.At))
 	}
 	return err
 }
 
 // readProcesses lists a container's, or those of a holder that are in none of its containers.
 func (s *cgroupSource) readProcesses(f *follower, want Want) (err error) {
-	if f.processes = (cgroup.Processes{}); !want.Processes && !want.Network {
+	if f.processes, f.listed = (cgroup.Processes{}), want.Processes || want.Network; !f.listed {
 		return nil
 	}
 	var skip func(*cgroup.Group) bool

@@ -171,7 +171,9 @@ func (s *cgroupSource) readOne(f *follower, host Host) error {
 	} else if !reported && f.reported {
 		f.reported, s.room = false, s.room+1
 	}
-	s.gaps.dropOverlap(s.tree, &f.group)
+	if s.gaps.dropOverlap(s.tree, &f.group) {
+		want.Processes, want.Network = false, false
+	}
 	if f.broken = err != nil; !f.broken && !lastRead.IsZero() && !f.IsHolder && f.stats.Occupancy != cgroup.Vacant {
 		explainGap(&f.group, s.log) // not at first, when the runtime may still be making its directories
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/otel-headroom/headroom/internal/node/account"
 )
 
-// details follows the counters of a remainder that is shown, other than its CPU time.
+// details follows a remainder's counters other than its CPU time.
 type details struct {
-	terms        []uint64 // the serials of its groups in the last sample
+	terms, spare []uint64 // the serials of its groups in the last sample, and a buffer
 	user, system gap
 	disks        map[string]*[4]gap
-	diskLog      deviceLog[block.IO]
+	diskLog      diskLog
 }
 
 // gap follows the difference between a holder's counter and its containers'. That jumps when a container
@@ -39,7 +39,7 @@ func (g *gap) advance(d difference, lost bool) measure.Opt[float64] {
 
 func (r *details) advance(h *holder, started time.Time, use *remainderUse) {
 	var user, system, processes difference
-	var terms []uint64
+	terms := r.spare[:0]
 	for g, sign := range h.terms {
 		terms = append(terms, g.serial)
 		user.add(sign, account.Amount(g.stats.User))
@@ -48,20 +48,20 @@ func (r *details) advance(h *holder, started time.Time, use *remainderUse) {
 		}
 	}
 	lost := slices.ContainsFunc(r.terms, func(serial uint64) bool { return !slices.Contains(terms, serial) })
-	r.terms = terms
+	r.terms, r.spare = terms, r.terms
 	use.stats.User, use.stats.System = as[measure.Seconds](r.user.advance(user, lost)), as[measure.Seconds](r.system.advance(system, lost))
 	if !processes.unknown {
 		use.processes = measure.Some(uint64(processes.total))
 	}
-	use.disks = r.diskLog.advance(r.advanceDisks(h, lost), block.IO.FellFrom, started, use.stats.At)
+	use.disks = r.diskLog.advance(r.advanceDisks(h, lost), started, use.stats.At)
 }
 
 func (r *details) advanceDisks(h *holder, lost bool) (disks []Disk) {
-	if r.disks == nil {
-		r.disks = map[string]*[4]gap{}
-	}
 	for _, g := range h.groups {
 		for _, disk := range g.disks.Or(nil) {
+			if r.disks == nil {
+				r.disks = map[string]*[4]gap{}
+			}
 			if r.disks[disk.Name] == nil {
 				r.disks[disk.Name] = new([4]gap)
 			}

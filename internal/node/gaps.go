@@ -22,13 +22,15 @@ func (a *accountingGaps) findSplit(tree *cgroup.Tree, followers []*follower) {
 	}
 }
 
-// dropOverlap makes a service's CPU time unknown where it may include other containers'.
-func (a *accountingGaps) dropOverlap(tree *cgroup.Tree, c *group) {
+// dropOverlap makes a service's CPU time unknown where it may include other containers', and reports that. Its processes then may too.
+func (a *accountingGaps) dropOverlap(tree *cgroup.Tree, c *group) (overlaps bool) {
 	if a.split && c.Platform.IsService {
 		if v1, _ := tree.Accounts(c.Scope.Group); !v1 {
-			c.stats.CPUTime = measure.Opt[measure.Seconds]{}
+			c.stats.CPUTime, c.stats.Modes = measure.Opt[measure.Seconds]{}, cgroup.Modes{}
+			return true
 		}
 	}
+	return false
 }
 
 // explainGap names the first container that lacks CPU time, and the first that lacks memory.

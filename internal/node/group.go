@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
-	"github.com/otel-headroom/headroom/internal/linux/block"
 	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/node/account"
 	"github.com/otel-headroom/headroom/internal/node/discover"
@@ -25,11 +24,13 @@ type group struct {
 	made  time.Time
 	isNew bool
 	// round is the last in which it was read, and vanished says that it was gone by a later read.
-	round     uint64
-	vanished  bool
-	stats     cgroup.Stats
-	disks     measure.Opt[[]Disk]
+	round    uint64
+	vanished bool
+	stats    cgroup.Stats
+	disks    measure.Opt[[]Disk]
+	// processes is empty unless listed.
 	processes cgroup.Processes
+	listed    bool
 	cpus      measure.Opt[measure.CPUs]
 	// cpuSpent is the CPU time since the last reading that had any, or else all of it.
 	cpuSpent measure.Opt[measure.Seconds]
@@ -52,7 +53,7 @@ type follower struct {
 	cpu      account.Meter
 	cpuTime  measure.Opt[measure.Seconds] // the last that was known
 	counters risingCounters
-	diskLog  deviceLog[block.IO]
+	diskLog  diskLog
 
 	reads          int
 	settingsBroken bool

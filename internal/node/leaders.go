@@ -2,6 +2,7 @@ package node
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/otel-headroom/headroom/internal/linux/proc"
 )
@@ -51,7 +52,8 @@ func (l *leaders) of(g *group, known *leader) int {
 		return known.pid
 	}
 	if edits := g.Scope.Group.Edits; known.pid != 0 && known.edits != edits {
-		if known.edits = edits; l.groupOf(known.pid, &groupFinder{cgroups: l.cgroups}) != g {
+		known.edits = edits
+		if in, _ := l.placeOf(known.pid, &groupFinder{cgroups: l.cgroups}); in != g {
 			known.pid = 0
 		}
 	}
@@ -64,25 +66,25 @@ func (l *leaders) of(g *group, known *leader) int {
 	return known.pid
 }
 
-// searched returns the lowest number in each container, which as a rule is its first process's.
+// searched returns the lowest number among those nearest the top of each container, which as a rule is its first process's.
 func (l *leaders) searched() map[*group]int {
 	if l.search == nil {
 		l.search = map[*group]int{}
-		finder := &groupFinder{cgroups: l.cgroups}
+		finder, depths := &groupFinder{cgroups: l.cgroups}, map[*group]int{}
 		for _, pid := range l.dir.PIDs() {
-			if g := l.groupOf(pid, finder); g != nil && l.search[g] == 0 {
-				l.search[g] = pid
+			if g, depth := l.placeOf(pid, finder); g != nil && (l.search[g] == 0 || depth < depths[g]) {
+				l.search[g], depths[g] = pid, depth
 			}
 		}
 	}
 	return l.search
 }
 
-func (l *leaders) groupOf(pid int, finder *groupFinder) *group {
+func (l *leaders) placeOf(pid int, finder *groupFinder) (g *group, depth int) {
 	for _, path := range l.dir.Cgroups(pid) {
 		if g, ok := finder.find(path); ok {
-			return g
+			return g, strings.Count(path, "/")
 		}
 	}
-	return nil
+	return nil, 0
 }

@@ -54,18 +54,18 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 			totals[holder].Add(&w.Granted)
 		}
 
-		r.traffic.measure(w, d)
-
+		if d.namespace != nil {
+			r.traffic.measure(w, d, r.labels.known[d.key] == nil)
+		}
 		if d.rest != nil && !measured && !w.Granted.AnyAboveZero() {
-			if len(w.Interfaces) > 0 && !d.withheld && room > 0 {
-				l.podNetworks = append(l.podNetworks, Workload{
-					Label: r.labels.of(&d.naming, entry.Partition), Reported: true, Started: w.Started, Stats: w.Stats, Interfaces: w.Interfaces,
-				})
-				room--
+			if len(w.Interfaces) > 0 {
+				w.Label = r.labels.of(&d.naming, entry.Partition)
+				l.keepTraffic(w)
 			}
 			l.workloads = l.workloads[:len(l.workloads)-1]
 			continue
 		}
+		w.Label = r.labels.of(&d.naming, entry.Partition)
 		switch {
 		case d.withheld:
 		case d.group != nil && d.group.reported:
@@ -73,8 +73,9 @@ func (r *roster) complete(e *evidence, shares []grant.Share) *listing {
 		case room > 0 && r.takesSpareRoom(d, w):
 			w.Reported = true
 			room--
+		case len(w.Interfaces) > 0:
+			l.keepTraffic(w)
 		}
-		w.Label = r.labels.of(&d.naming, entry.Partition)
 		r.sightings = append(r.sightings, r.sight(i, measured, totals))
 	}
 	for i := range r.holders {
@@ -165,11 +166,21 @@ func (l *listing) noteLosses(g *group) {
 	}
 }
 
+// keepTraffic reports the interfaces of a remainder that has no other series. They take no room, as some container in the pod has.
+func (l *listing) keepTraffic(w *Workload) {
+	l.podNetworks = append(l.podNetworks, Workload{Label: w.Label, Reported: !w.Withheld, Started: w.Started, Stats: cgroup.Stats{At: w.Stats.At}, Interfaces: w.Interfaces})
+	w.Interfaces = nil
+}
+
 // takesSpareRoom reports whether a workload that is no running container has series, if the limit leaves room.
 func (r *roster) takesSpareRoom(d *draft, w *Workload) bool {
+	return r.passesFilters(d) && (d.group == nil || d.rest != nil || w.Stats.Occupancy == cgroup.Vacant)
+}
+
+func (r *roster) passesFilters(d *draft) bool {
 	if d.group == nil {
 		// Filters go by path, so with any of them set, what has no cgroup is left out.
 		return len(r.cfg.Include)+len(r.cfg.Exclude) == 0
 	}
-	return d.group.included && (d.rest != nil || w.Stats.Occupancy == cgroup.Vacant)
+	return d.group.included
 }

@@ -84,6 +84,8 @@ func (s *networkSource) read(cgroups cgroupReading, problems *Problems) networkR
 			if w.id = 0; g.processes.Count.Or(0) > 0 {
 				s.note(hostErr, problems)
 			}
+		case !g.listed:
+			w.id = 0
 		case g.processes.Stirred || missed || w.id == 0:
 			s.locate(g, w, problems)
 		}

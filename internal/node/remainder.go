@@ -87,9 +87,7 @@ func (r *remainder) advance(h *holder, hostCPUs int, usesGPUs bool) (use remaind
 	if r.cpuWatched = (measure.Opt[measure.Seconds]{}); r.noticed && !spent.unknown {
 		r.cpuWatched, r.counted = measure.Some(r.cpuTime-r.counted.Or(0)), use.stats.CPUTime
 	}
-	if r.noticed {
-		r.details.advance(h, r.started, &use)
-	}
+	r.details.advance(h, r.started, &use)
 	return use, r.noticed
 }
 

@@ -19,7 +19,7 @@ type Snapshot struct {
 	Host Host
 	// Workloads do not overlap, so their use and their grants add up.
 	Workloads []Workload
-	// PodNetworks are the remainders that have nothing to show but their pod's Interfaces.
+	// PodNetworks have the Interfaces of the remainders that have no other series.
 	PodNetworks []Workload
 	// Holders are the pods and tasks. Any other workload holds its own grant.
 	Holders []Holder

@@ -3,13 +3,12 @@ package node
 import (
 	"maps"
 
-	"github.com/otel-headroom/headroom/internal/linux/netns"
 	"github.com/otel-headroom/headroom/internal/node/grant"
 )
 
 // traffic gives each network namespace to one workload, so that a plain sum counts it once.
 type traffic struct {
-	logs map[workloadKey]*deviceLog[netns.Traffic]
+	logs map[workloadKey]*interfaceLog
 
 	// These are buffers, with the index of a draft for each namespace, and the state of each holder.
 	owners []int
@@ -24,7 +23,7 @@ type podNetwork struct {
 
 const none = -1
 
-func newTraffic() traffic { return traffic{logs: map[workloadKey]*deviceLog[netns.Traffic]{}} }
+func newTraffic() traffic { return traffic{logs: map[workloadKey]*interfaceLog{}} }
 
 // assign notes each namespace on the draft that owns it. That is a pod's sandbox, or for want of one the pod's remainder:
 // both outlast the restarts of its containers. Any other namespace is its oldest container's.
@@ -43,7 +42,7 @@ func (t *traffic) assign(r *roster, e *evidence) {
 	for i := range r.drafts {
 		d, holder := &r.drafts[i], r.claims[i].Holder
 		if d.rest != nil {
-			if r.holders[holder].Platform.Holders.ShareNetwork && e.cgroups.room > 0 && r.takesSpareRoom(d, nil) {
+			if r.holders[holder].Platform.Holders.ShareNetwork && r.passesFilters(d) {
 				t.pods[holder].remainder = i
 			}
 			continue
@@ -86,26 +85,28 @@ func (d *draft) outranks(other *draft, e *evidence) bool {
 	return e.cgroups.older(d.group, other.group)
 }
 
-// measure gives w the interfaces of the namespace that its draft owns, if any.
-func (t *traffic) measure(w *Workload, d *draft) {
-	if d.namespace == nil {
-		return
-	}
+// measure gives w the interfaces of the namespace that its draft owns.
+// isNew says that w was in no earlier sample. One that was has taken the namespace over, and what it finds there is no traffic of its own.
+func (t *traffic) measure(w *Workload, d *draft, isNew bool) {
 	log := t.logs[d.key]
 	if log == nil {
-		log = &deviceLog[netns.Traffic]{}
+		log = &interfaceLog{}
 		t.logs[d.key] = log
 	}
 	interfaces := make([]Interface, len(d.namespace.interfaces))
 	for i, one := range d.namespace.interfaces {
 		interfaces[i] = Interface{Name: one.Name, Totals: one.Traffic}
 	}
-	w.Interfaces = log.advance(interfaces, netns.Traffic.FellFrom, w.Started, w.Stats.At)
+	started := w.Stats.At
+	if isNew {
+		started = w.Started
+	}
+	w.Interfaces = log.advance(interfaces, started, w.Stats.At)
 }
 
 // sweep forgets the workloads that have gone.
 func (t *traffic) sweep(r *roster) {
-	maps.DeleteFunc(t.logs, func(key workloadKey, _ *deviceLog[netns.Traffic]) bool {
+	maps.DeleteFunc(t.logs, func(key workloadKey, _ *interfaceLog) bool {
 		return r.labels.known[key] == nil && r.remainders[key.id] == nil
 	})
 }

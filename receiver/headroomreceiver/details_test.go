@@ -163,6 +163,50 @@ func TestAPodsRemainderKeepsPlainSumsRight(t *testing.T) {
 	})
 }
 
+func TestARemainderThatIsNoticedLateLeavesOutItsEndedContainers(t *testing.T) {
+	h := recording.MadeUp(t, 4)
+	pod := "kubepods/besteffort/pod" + netPod
+	for _, group := range []string{pod, pod + "/" + recording.ID(1)} {
+		h.SetGroup(group, 0, 0)
+		h.SetFile(group, "cpu.stat", "usage_usec 100000000\nuser_usec 100000000\nsystem_usec 0\n")
+		h.SetFile(group, "io.stat", ioLine("8:0", 1e9))
+	}
+	r := newRig(t, h.Root, "")
+	r.scrape()
+	h.Remove("sys/fs/cgroup/" + pod + "/" + recording.ID(1))
+	h.SetFile(pod, "memory.current", fmt.Sprintln(50*mebibyte))
+	points := r.scrape()
+	points.Want(t, 0, modeTime, "cpu.mode", "user")
+	points.Want(t, 0, diskIO, byWay, "write")
+}
+
+// The v2 hierarchy of this hybrid host has the container's processes in the service that started it.
+func TestAServiceDoesNotCountItsContainersDetailsAgain(t *testing.T) {
+	h := v1Host(t)
+	h.Write("proc/self/mountinfo", h.Read("proc/self/mountinfo")+"39 25 0:29 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n")
+	h.SetFile("unified", "cgroup.controllers", "")
+	container, service := "cpu,cpuacct/docker/"+recording.ID(1), "unified/system.slice/containerd.service"
+	h.SetFile(container, "cpuacct.usage", "100000000000\n")
+	h.SetFile(container, "cpuacct.stat", "user 10000\nsystem 0\n")
+	h.SetFile(container, "cgroup.procs", "7\n8\n")
+	h.SetFile(service, "cpu.stat", "usage_usec 101000000\nuser_usec 101000000\nsystem_usec 0\n")
+	h.SetFile(service, "cgroup.procs", "6\n7\n8\n")
+	h.SetFile(service, "cpu.pressure", "some total=1000000\n")
+	points := newRig(t, h.Root, "containers: {systemd: true}").scrape()
+	points.Want(t, 1, "headroom.container.pressure.time", byID, "containerd.service")
+	points.Want(t, 100, modeTime, "cpu.mode", "user")
+	points.Want(t, 2, processes)
+}
+
+// The table gives a point's attributes by position, so none of its metrics may have mdatagen's setting that drops some.
+func TestNoContainerMetricCanLoseAnAttribute(t *testing.T) {
+	for _, m := range newRig(t, recording.MadeUp(t, 4).Root, "").scraper.emitter.table {
+		if _, err := loadConfig("metrics: {" + m.name + ": {attributes: []}}"); err == nil {
+			t.Errorf("%s takes the setting", m.name)
+		}
+	}
+}
+
 func TestImageNamesAndTags(t *testing.T) {
 	const digest = "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
 	images := []struct{ given, bare, tags string }{

@@ -43,14 +43,15 @@ func TestStackedDisksCountOnce(t *testing.T) {
 		stat string
 		want map[string]float64
 	}{
-		"every layer":            {ioLine("8:0", 100) + ioLine("8:16", 100) + ioLine("253:1", 100) + ioLine("9:0", 100) + ioLine("253:0", 100), map[string]float64{"dm-1": 100}},
-		"a layer that is silent": {ioLine("253:1", 100) + ioLine("8:16", 100) + ioLine("259:0", 5), map[string]float64{"dm-1": 100, "nvme0n1": 5}},
-		"the disks alone":        {ioLine("8:0", 1) + ioLine("8:16", 2), map[string]float64{"sda": 1, "sdb": 2}},
-		"an unused volume":       {"253:0 \n" + ioLine("8:0", 1), map[string]float64{"sda": 1}},
-		"Linux 5.15's line ends": {"253:1 253:0 " + ioLine("8:0", 1), map[string]float64{"sda": 1}},
-		"further keys":           {"8:0 rbytes=1 wbytes=2 rios=3 wios=4 cost.vrate=100.00 depth=max\n259:0 cost.usage=0\n", map[string]float64{"sda": 2}},
-		"one that sysfs lacks":   {ioLine("7:3", 4), map[string]float64{"7:3": 4}},
-		"no I/O yet":             {"", nil},
+		"every layer":                    {ioLine("8:0", 100) + ioLine("8:16", 100) + ioLine("253:1", 100) + ioLine("9:0", 100) + ioLine("253:0", 100), map[string]float64{"dm-1": 100}},
+		"a layer that is silent":         {ioLine("253:1", 100) + ioLine("8:16", 100) + ioLine("259:0", 5), map[string]float64{"dm-1": 100, "nvme0n1": 5}},
+		"the disks alone":                {ioLine("8:0", 1) + ioLine("8:16", 2), map[string]float64{"sda": 1, "sdb": 2}},
+		"an unused volume":               {"253:0 \n" + ioLine("8:0", 1), map[string]float64{"sda": 1}},
+		"a volume that was only flushed": {"253:0 rbytes=0 wbytes=0 rios=0 wios=1\n" + ioLine("8:0", 9), map[string]float64{"sda": 9, "dm-0": 0}},
+		"Linux 5.15's line ends":         {"253:1 253:0 " + ioLine("8:0", 1), map[string]float64{"sda": 1}},
+		"further keys":                   {"8:0 rbytes=1 wbytes=2 rios=3 wios=4 cost.vrate=100.00 depth=max\n259:0 cost.usage=0\n", map[string]float64{"sda": 2}},
+		"one that sysfs lacks":           {ioLine("7:3", 4), map[string]float64{"7:3": 4}},
+		"no I/O yet":                     {"", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := recording.MadeUp(t, 4)
@@ -112,7 +113,7 @@ func TestDisksOnV1(t *testing.T) {
 	}
 }
 
-func TestADiskCounterThatFallsHasANewStartTime(t *testing.T) {
+func TestADiskCounterThatFallsCarriesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := recording.MadeUp(t, 4)
 		h.SetGroup(dockerGroup(1), 1, 4096)
@@ -131,8 +132,10 @@ func TestADiskCounterThatFallsHasANewStartTime(t *testing.T) {
 		risen := r.scrapeAfter(10*time.Second).One(t, diskIO, byWay, "write")
 		h.SetFile(dockerGroup(1), "io.stat", ioLine("8:0", 50))
 		fallen := r.scrapeAfter(10*time.Second).One(t, diskIO, byWay, "write")
-		if !risen.Start.Equal(first.Start) || !fallen.Start.Equal(risen.Time) || fallen.Value != 50 {
-			t.Errorf("got %+v, %+v and %+v", first, risen, fallen)
+		h.SetFile(dockerGroup(1), "io.stat", ioLine("8:0", 60))
+		last := r.scrapeAfter(10*time.Second).One(t, diskIO, byWay, "write")
+		if risen.Value != 200 || fallen.Value != 200 || last.Value != 210 || !last.Start.Equal(first.Start) {
+			t.Errorf("got %+v, %+v, %+v and %+v", first, risen, fallen, last)
 		}
 	})
 }

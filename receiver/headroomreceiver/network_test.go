@@ -99,6 +99,7 @@ func TestAPodsTrafficHasOneOwnerWhileItsContainersRestart(t *testing.T) {
 	}{
 		"its sandbox":                 {true, "", recording.ID(9)},
 		"itself, with no sandbox":     {false, "", "pod" + netPod},
+		"itself, at the limit":        {false, "containers: {limit: 3}", "pod" + netPod},
 		"itself, if that is left out": {true, "containers: {exclude: ['.*9']}", "pod" + netPod},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -147,7 +148,9 @@ func TestContainersThatShareANamespaceCountItOnce(t *testing.T) {
 		gone, heir = 2, 1
 	}
 	h.stop(dockerGroup(gone), 100+gone)
-	r.scrape().Want(t, 1000, networkIO, byFlow, "receive", byID, recording.ID(heir))
+	if p := r.scrape().One(t, networkIO, byFlow, "receive", byID, recording.ID(heir)); p.Value != 1000 || !p.Start.Equal(p.Time) {
+		t.Errorf("the heir claims what came before it: %+v", p)
+	}
 }
 
 func TestAnInterfaceThatStartsAgainHasANewStartTime(t *testing.T) {
@@ -187,6 +190,9 @@ func TestTrafficFromOutsideTheHostsPIDNamespace(t *testing.T) {
 	}
 	run(1, 101)
 	run(2, 102)
+	h.setNamespace("nested", netLine("eth0", 5, 0))
+	h.run(dockerGroup(2)+"/inner", 50, "nested")
+	h.SetFile(dockerGroup(2)+"/inner", "cgroup.procs", "0\n")
 	r := newRig(t, h.Root, "")
 	want := func(first, second float64) {
 		t.Helper()

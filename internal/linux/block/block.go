@@ -28,17 +28,6 @@ func (io *IO) Counters() [4]*measure.Opt[uint64] {
 	return [...]*measure.Opt[uint64]{&io.BytesRead, &io.BytesWritten, &io.Reads, &io.Writes}
 }
 
-// FellFrom reports whether any total is lower than it was, which makes this another device of the same name.
-func (io IO) FellFrom(before IO) bool {
-	then := before.Counters()
-	for i, total := range io.Counters() {
-		if now, ok := total.Get(); ok && now < then[i].Or(0) {
-			return true
-		}
-	}
-	return false
-}
-
 // Use is a group's I/O on one device.
 type Use struct {
 	Device Number
@@ -99,7 +88,7 @@ func (d *Devices) Topmost(uses []Use) []Use {
 			addDisksBelow(filepath.Join(d.byNumber, use.Device.String()), dev.below)
 			delete(dev.below, dev.name)
 		}
-		if len(dev.below) > 0 {
+		if len(dev.below) > 0 && use.BytesRead.Or(1)|use.BytesWritten.Or(1) > 0 { // a mere flush hides nothing
 			stacks = append(stacks, dev)
 		}
 	}

@@ -42,19 +42,23 @@ const maxInterfaces = 64
 // fallbackTunnels appear in every namespace once their modules are loaded.
 var fallbackTunnels = []string{"tunl0", "sit0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "ip6tnl0", "ip6gre0"}
 
+var inwardPrefixes = []string{"veth", "br-", "cni", "podman", "cali"}
+
 // isInner recognises the loopback, and the bridges and taps of a runtime inside the namespace, whose traffic either stays there or is counted as it leaves.
 func isInner(name string) bool {
 	return name == "lo" || strings.HasPrefix(name, "docker") || strings.HasPrefix(name, "nerdctl") || strings.HasSuffix(name, "_kata")
 }
 
-// outward keeps the interfaces by which traffic leaves. One that is named as the outer end of a veth pair leads further in, unless there is no other way out.
+// outward keeps the interfaces by which traffic leaves. One that is named as a runtime names its own leads further in, unless there is no other way out.
 func outward(all []Interface) []Interface {
 	all = slices.DeleteFunc(all, func(i Interface) bool {
 		return isInner(i.Name) || i.Traffic == Traffic{} && slices.Contains(fallbackTunnels, i.Name)
 	})
-	isVeth := func(i Interface) bool { return strings.HasPrefix(i.Name, "veth") }
-	if slices.ContainsFunc(all, func(i Interface) bool { return !isVeth(i) }) {
-		all = slices.DeleteFunc(all, isVeth)
+	leadsIn := func(i Interface) bool {
+		return slices.ContainsFunc(inwardPrefixes, func(prefix string) bool { return strings.HasPrefix(i.Name, prefix) })
+	}
+	if slices.ContainsFunc(all, func(i Interface) bool { return !leadsIn(i) }) {
+		all = slices.DeleteFunc(all, leadsIn)
 	}
 	return all
 }

@@ -23,13 +23,13 @@ func listing(names string) string {
 
 func TestOnlyOutwardInterfacesCount(t *testing.T) {
 	for all, want := range map[string]string{
-		"lo":                              "",
-		"lo eth0 local1":                  "eth0 local1",
-		"lo eth0 docker0 veth12 nerdctl0": "eth0",
-		"lo tunl0 sit0 veth1":             "veth1",
-		"eth0 tap0_kata br0_kata":         "eth0",
-		"eth0 gre0 gre1":                  "eth0 gre1",
-		"a\xff a\xfe":                     `"a\xff" "a\xfe"`,
+		"lo":             "",
+		"lo eth0 local1": "eth0 local1",
+		"lo eth0 docker0 veth12 nerdctl0 br-1f cni0": "eth0",
+		"lo tunl0 sit0 veth1":                        "veth1",
+		"eth0 tap0_kata br0_kata":                    "eth0",
+		"eth0 gre0 gre1":                             "eth0 gre1",
+		"a\xff a\xfe":                                `"a\xff" "a\xfe"`,
 	} {
 		list, err := names{}.parse(nil, []byte(listing(all)))
 		var got []string
