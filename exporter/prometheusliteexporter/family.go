@@ -73,7 +73,10 @@ func (f *family) sortNew() {
 	added := slices.Clone(f.order[older:])
 	slices.SortFunc(added, byLabels)
 	for i, r := range slices.Backward(added) {
-		at, _ := slices.BinarySearchFunc(f.order[:older], r, byLabels)
+		at := older // a resource's series are mostly neighbours
+		if at > 0 && byLabels(r, f.order[at-1]) < 0 {
+			at, _ = slices.BinarySearchFunc(f.order[:at-1], r, byLabels)
+		}
 		copy(f.order[at+i+1:], f.order[at:older])
 		f.order[at+i], older = r, at
 	}

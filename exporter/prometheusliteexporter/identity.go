@@ -36,8 +36,19 @@ func (id identity) appendPieces(pieces []string) []string {
 	return append(pieces, id.resource.between(next, len(id.resource.spans)))
 }
 
+// lead returns the first of the merged labels if it is the resource's, or else "". It is often enough to order two series.
+func (id identity) lead() string {
+	if len(id.resource.spans) == 0 || len(id.point.spans) > 0 && id.point.name(0) <= id.resource.name(0) {
+		return ""
+	}
+	return id.resource.between(0, 1)
+}
+
 // compare orders series by the text of their merged labels.
 func (id identity) compare(other identity) int {
+	if a, b := id.lead(), other.lead(); a != b && a != "" && b != "" {
+		return strings.Compare(a, b)
+	}
 	var roomA, roomB [usualPieces]string
 	as, bs := id.appendPieces(roomA[:0]), other.appendPieces(roomB[:0])
 	for a, b := "", ""; ; {

@@ -54,7 +54,7 @@ func liveHeap() int {
 
 // keptBy returns the bytes that a new store holds after some use.
 func keptBy(use func(*store)) int {
-	before, s := liveHeap(), newStore(time.Minute, zap.NewNop())
+	before, s := liveHeap(), newStore(time.Hour, zap.NewNop())
 	use(s)
 	defer runtime.KeepAlive(s)
 	return liveHeap() - before
@@ -127,7 +127,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 			}
 			require.NoError(t, s.ConsumeMetrics(t.Context(), churn))
 			for range 3 {
-				time.Sleep(40 * time.Second)
+				time.Sleep(40 * time.Minute)
 				require.NoError(t, s.ConsumeMetrics(t.Context(), steady))
 			}
 			assert.Equal(t, seriesEach, strings.Count(pageOf(t, s), `host_name="steady"`))
@@ -137,30 +137,29 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	})
 }
 
-// BenchmarkGateway has 3,000 hosts of 30 containers.
+// BenchmarkGateway has 3,000 hosts of 30 containers. Run it with -benchtime 1x.
 func BenchmarkGateway(b *testing.B) {
 	const hosts, containers = 3000, 30
-	before, s := liveHeap(), newStore(time.Hour, zap.NewNop())
-	round := func(b *testing.B) {
-		for host := range hosts {
-			b.StopTimer()
-			md := hostScrape(fmt.Sprint("node-", host), 0, containers)
-			b.StartTimer()
-			require.NoError(b, s.ConsumeMetrics(b.Context(), md))
-		}
+	var first, later, serving time.Duration
+	var kept int
+	timed := func(total *time.Duration, op func() error) {
+		began := time.Now()
+		require.NoError(b, op())
+		*total += time.Since(began)
 	}
-	b.Run("consume", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			round(b)
-		}
-		b.ReportMetric(float64(liveHeap()-before)/(hosts*containers*seriesEach), "kept-B/series")
-	})
-	b.Run("serve", func(b *testing.B) {
-		b.ReportAllocs()
-		require.NotEmpty(b, s.families, "run consume too")
-		for b.Loop() {
-			require.NoError(b, s.write(io.Discard))
-		}
-	})
+	for b.Loop() {
+		kept = keptBy(func(s *store) {
+			for _, total := range []*time.Duration{&first, &later} {
+				for host := range hosts {
+					md := hostScrape(fmt.Sprint("node-", host), 0, containers)
+					timed(total, func() error { return s.ConsumeMetrics(b.Context(), md) })
+				}
+			}
+			timed(&serving, func() error { return s.write(io.Discard) })
+		})
+	}
+	b.ReportMetric(first.Seconds()/float64(b.N), "s/first-round")
+	b.ReportMetric(later.Seconds()/float64(b.N), "s/later-round")
+	b.ReportMetric(serving.Seconds()/float64(b.N), "s/page")
+	b.ReportMetric(float64(kept)/(hosts*containers*seriesEach), "kept-B/series")
 }
