@@ -4,6 +4,7 @@ package cost_test
 
 import (
 	"fmt"
+	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -19,12 +20,17 @@ func withIO() bool { return harness.ScratchDisk() != "" }
 // fleet is containers with limits, each with a process in it.
 type fleet struct{ subject }
 
-func newFleet(b *testing.B, n int) *fleet {
+// newFleet gives the containers networks and disks only if io is set, since under emulation that takes minutes.
+func newFleet(b *testing.B, n int, io bool) *fleet {
 	cg := harness.NewCgroups(b)
 	f := &fleet{subject{Root: cg.Root(), Parent: cg.Path + "/docker"}}
 	var hub *harness.Network
-	if withIO() {
+	if io {
 		hub = harness.NewNetwork(b)
+		cg.Make("docker")
+		for _, group := range []string{"", "docker"} {
+			harness.Must(b, os.WriteFile(cg.Dirs(group)[0]+"/cgroup.subtree_control", []byte("+io"), 0))
+		}
 	}
 	for i := range n {
 		id, pid := harness.NewID(), 0
@@ -35,7 +41,7 @@ func newFleet(b *testing.B, n int) *fleet {
 			cg.Set(group, "memory.max", "1G")
 			cg.Set(group, "cpuset.cpus", "0-1")
 		}
-		if withIO() {
+		if io {
 			pid = runWithIO(b, cg, group, hub, fmt.Sprint("port", i))
 		} else {
 			pid, _ = cg.Run(group, "exec sleep 100000")
@@ -56,7 +62,6 @@ func runWithIO(b *testing.B, cg *harness.Cgroups, group string, hub *harness.Net
 	network.Plug(hub, port)
 	network.Send("eth0", 1, 1000)
 	hub.Send(port, 1, 1000)
-	cg.Set(group, "io.weight", "100") // for the controller
 	network.Inside(func() {
 		pid, _ = cg.Run(group, fmt.Sprintf("dd if=%[1]s of=%[1]s bs=4k count=1 iflag=direct oflag=direct && exec sleep 100000", harness.ScratchDisk()))
 	})

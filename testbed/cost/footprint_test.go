@@ -23,10 +23,10 @@ func BenchmarkBinary(b *testing.B) {
 	for _, setup := range []string{"otlp", "otlp_basic", "default", "default_basic", "sums_only"} {
 		for _, n := range []int{0, 1000} {
 			b.Run(fmt.Sprintf("%s/%d", setup, n), func(b *testing.B) {
-				f := newFleet(b, n)
+				full := setup == "otlp" || setup == "default"
+				f := newFleet(b, n, full && withIO())
 				slab := settledSlab(b)
 				collector, output := startBinary(b, setup, f.Root)
-				full := setup == "otlp" || setup == "default"
 				var began time.Time
 				var spent time.Duration
 				for round := -2; round < *rounds/2; round++ {

@@ -37,7 +37,9 @@ const (
 type cost struct{ micros, allocations, series float64 }
 
 func compare(b *testing.B, n int, sides []side) map[string]cost {
-	f := newFleet(b, n)
+	making := time.Now()
+	f := newFleet(b, n, withIO())
+	fmt.Printf("Made %d containers in %.0f s.\n", n, time.Since(making).Seconds())
 	workers := make([]*worker, len(sides))
 	for i, side := range sides {
 		workers[i] = startWorker(b, side.name, f.subject)

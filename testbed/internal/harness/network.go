@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -75,6 +76,7 @@ func (n *Network) Plug(hub *Network, port string) {
 	// A frame is lost unless the kernel has acted on the carrier, which it does in the background.
 	n.Inside(func() {
 		Eventually(n.t, "eth0's carrier", func() bool {
+			time.Sleep(time.Millisecond) // as a rule enough, which saves a whole poll
 			link, err := netlink.LinkByName("eth0")
 			return err == nil && link.Attrs().OperState == netlink.OperUp
 		})
