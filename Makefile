@@ -90,7 +90,7 @@ bench: build ## Compare the receiver's cost with cAdvisor's (as root; slow)
 
 bench-guest: build ## The same on cgroup v2 with memory, networks and a disk, in the small QEMU guest
 	go test -C testbed -c -tags cost -o ../bin/cost ./cost
-	GUEST_MIB=4096 GUEST_TIMEOUT=3600 testbed/guest/boot.sh bin/otelcol-headroom bin/cost -test.bench . -test.benchtime 1x -containers 100,1000 $(BENCHFLAGS)
+	GUEST_MIB=4096 GUEST_TIMEOUT=7200 testbed/guest/boot.sh bin/otelcol-headroom bin/cost -test.bench . -test.benchtime 1x -containers 100,1000 $(BENCHFLAGS)
 
 bench-gpu: build ## Measure the collector with 8 divided cards and 200 processes, on stand-ins
 	go test -C testbed -run '^$$' -bench . -benchtime 1x -timeout 20m ./gpu

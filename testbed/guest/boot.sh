@@ -54,5 +54,5 @@ timeout "${GUEST_TIMEOUT:-600}" qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 
 	-nodefaults -nic none -display none -serial stdio -no-reboot -kernel "$cache/vmlinuz" -initrd "$work/initrd" \
 	-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=scratch \
 	-append 'console=ttyS0 loglevel=1 panic=-1 cgroup_no_v1=all psi=1 mitigations=off cryptomgr.notests' </dev/null |
-	tr -d '\r' | tee "$work/console"
+	stdbuf -oL tr -d '\r' | tee "$work/console"
 grep -qx GUEST_EXIT=0 "$work/console"
