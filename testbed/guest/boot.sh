@@ -2,6 +2,7 @@
 # usage: boot.sh COLLECTOR TEST_BINARY [FLAG...]
 # Runs a test binary as root in a QEMU guest on pure cgroup v2, and fails if it does.
 # The guest can make veth pairs, and has an empty disk, which HEADROOM_SCRATCH_DISK names.
+# If GUEST_OUT names a directory, what the tests write to /out comes back in it.
 # Needs qemu-system-x86 and cpio. The kernel and busybox are fetched from Debian's packages, once.
 set -euo pipefail
 collector=$1 tests=$2
@@ -23,7 +24,7 @@ if [ ! -e "$cache/vmlinuz" ]; then
 fi
 
 root=$work/root
-mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp}
+mkdir -p "$root"/{bin,dev,etc,out,proc,sys,tmp}
 echo "127.0.0.1 localhost" >"$root/etc/hosts"
 cp "$cache/busybox" "$root/bin/"
 cp "$cache/veth.ko" "$root/"
@@ -44,6 +45,7 @@ ulimit -n ${GUEST_FILES:-524288} # as systemd and the runtimes allow; the kernel
 for _ in \$(seq 100); do [ -b /dev/nvme0n1 ] || sleep 0.1; done
 PATH=/bin HEADROOM_BINARY=/otelcol HEADROOM_SCRATCH_DISK=/dev/nvme0n1 /tests ${*@Q}
 echo GUEST_EXIT=\$?
+tar -cf /dev/nvme0n1 -C /out .
 reboot -f
 INIT
 chmod +x "$root/init"
@@ -55,4 +57,5 @@ timeout "${GUEST_TIMEOUT:-600}" qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 
 	-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=scratch \
 	-append 'console=ttyS0 loglevel=1 panic=-1 cgroup_no_v1=all psi=1 mitigations=off cryptomgr.notests' </dev/null |
 	stdbuf -oL tr -d '\r' | tee "$work/console"
+[ -z "${GUEST_OUT:-}" ] || tar -xf "$work/disk" -C "$GUEST_OUT" --no-same-owner --no-overwrite-dir
 grep -qx GUEST_EXIT=0 "$work/console"
