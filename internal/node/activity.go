@@ -22,15 +22,20 @@ func (s *cgroupSource) readDisks(f *follower, want Want) error {
 	return err
 }
 
-// readProcesses lists a container's, or those of a holder that are in none of its containers.
+// readProcesses lists them if their number is wanted. For the network's sake alone, that is put off until it needs one.
 func (s *cgroupSource) readProcesses(f *follower, want Want) (err error) {
-	if f.processes, f.listed = (cgroup.Processes{}), want.Processes || want.Network; !f.listed {
-		return nil
+	f.processes, f.counted, f.networked = cgroup.Processes{}, want.Processes, want.Network
+	if f.stirred = want.Network && s.reader.Stirred(f.Scope.Group, f.stats.CPUTime); f.counted {
+		f.processes, err = s.list(&f.group)
 	}
-	var skip func(*cgroup.Group) bool
-	if f.IsHolder {
-		skip = func(g *cgroup.Group) bool { return s.finder.At(g.Path) != nil }
-	}
-	f.processes, err = s.reader.Processes(f.Scope.Group, f.stats.CPUTime, skip)
 	return err
+}
+
+// list returns a container's processes, or those of a holder that are in none of its containers.
+func (s *cgroupSource) list(g *group) (cgroup.Processes, error) {
+	var skip func(*cgroup.Group) bool
+	if g.IsHolder {
+		skip = func(child *cgroup.Group) bool { return s.finder.At(child.Path) != nil }
+	}
+	return s.reader.Processes(g.Scope.Group, g.stats.CPUTime, skip)
 }

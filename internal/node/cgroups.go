@@ -43,6 +43,8 @@ type cgroupSource struct {
 // cgroupReading is the cgroups of containers and holders that exist now. It is valid until the next read.
 type cgroupReading struct {
 	groups []*group
+	// list returns a group's processes, whether or not they were counted.
+	list func(*group) (cgroup.Processes, error)
 	// at returns the group at or above a cgroup path, or nil.
 	at       func(path string) *group
 	tree     *cgroup.Tree
@@ -94,7 +96,7 @@ func (s *cgroupSource) open() bool {
 }
 
 func (s *cgroupSource) read(host hostReading, problems *Problems) cgroupReading {
-	r := cgroupReading{at: s.groupAt, status: health.Status{Source: "cgroup", State: health.Unavailable, Remedy: mountRemedy}}
+	r := cgroupReading{list: s.list, at: s.groupAt, status: health.Status{Source: "cgroup", State: health.Unavailable, Remedy: mountRemedy}}
 	if s.tree == nil && !s.open() {
 		return r
 	}

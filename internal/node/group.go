@@ -28,10 +28,10 @@ type group struct {
 	vanished bool
 	stats    cgroup.Stats
 	disks    measure.Opt[[]Disk]
-	// processes is empty unless listed.
-	processes cgroup.Processes
-	listed    bool
-	cpus      measure.Opt[measure.CPUs]
+	// processes is empty unless counted. networked says that its traffic is wanted, and stirred that its processes may have changed.
+	processes                   cgroup.Processes
+	counted, networked, stirred bool
+	cpus                        measure.Opt[measure.CPUs]
 	// cpuSpent is the CPU time since the last reading that had any, or else all of it.
 	cpuSpent measure.Opt[measure.Seconds]
 	// cpuWatched is the same, without what was spent before the first sample.

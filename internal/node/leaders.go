@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/otel-headroom/headroom/internal/linux/cgroup"
 	"github.com/otel-headroom/headroom/internal/linux/proc"
 )
 
@@ -14,8 +15,9 @@ type leaders struct {
 	foreign bool
 	self    int // our own number in dir
 
-	cgroups cgroupReading
-	round   uint64
+	cgroups  cgroupReading
+	problems *Problems
+	round    uint64
 	// search has the result of this round's, and is nil until one is needed.
 	search map[*group]int
 }
@@ -37,33 +39,46 @@ func newLeaders(root string) leaders {
 	return l
 }
 
-func (l *leaders) begin(cgroups cgroupReading) {
-	l.cgroups, l.round, l.search = cgroups, cgroups.round, nil
+func (l *leaders) begin(cgroups cgroupReading, problems *Problems) {
+	l.cgroups, l.problems, l.round, l.search = cgroups, problems, cgroups.round, nil
 }
 
-// of brings g's leader up to date, and returns its number, or 0 if there is none.
+func (l *leaders) processesOf(g *group) cgroup.Processes {
+	if g.counted {
+		return g.processes
+	}
+	processes, err := l.cgroups.list(g)
+	l.problems.add(err)
+	return processes
+}
+
+// of returns the number of g's leader, or 0 if there is none. Unless it was found in this round, the
+// caller must check that it is still the same process, and if not, set its number to 0 and ask again.
 func (l *leaders) of(g *group, known *leader) int {
-	if !l.foreign {
-		known.pid = g.processes.Leader
-		return known.pid
-	}
-	if g.processes.Leader != 0 { // only our own container's processes have a number in our namespace
+	edits := g.Scope.Group.Edits
+	due := known.edits != edits
+	switch known.edits = edits; {
+	case !l.foreign && (known.pid == 0 || due || g.counted):
+		known.pid, known.found = l.processesOf(g).Leader, l.round
+	case known.pid == 0 && l.processesOf(g).Leader != 0: // only our own container's processes have a number in our namespace
 		known.pid, known.found = l.self, l.round
-		return known.pid
-	}
-	if edits := g.Scope.Group.Edits; known.pid != 0 && known.edits != edits {
-		known.edits = edits
+	case known.pid == 0:
+		l.find(g, known)
+	case due && known.pid != l.self:
 		if in, _ := l.placeOf(known.pid, &groupFinder{cgroups: l.cgroups}); in != g {
-			known.pid = 0
+			l.find(g, known)
 		}
 	}
-	if known.pid == 0 && l.round >= known.found+known.wait {
-		known.pid, known.found, known.edits = l.searched()[g], l.round, g.Scope.Group.Edits
+	return known.pid
+}
+
+func (l *leaders) find(g *group, known *leader) {
+	if known.pid = 0; l.round >= known.found+known.wait {
+		known.pid, known.found = l.searched()[g], l.round
 		if known.wait = min(max(2*known.wait, 1), longestWait); known.pid != 0 {
 			known.wait = 0
 		}
 	}
-	return known.pid
 }
 
 // searched returns the lowest number among those nearest the top of each container, which as a rule is its first process's.

@@ -64,10 +64,10 @@ func (s *networkSource) read(cgroups cgroupReading, problems *Problems) networkR
 	r.namespaces = r.namespaces[:0]
 	host, hostErr := s.reader.Begin()
 	defer s.reader.End()
-	s.leaders.begin(cgroups)
+	s.leaders.begin(cgroups, problems)
 	seen := 0
 	for _, g := range cgroups.groups {
-		if !g.reported || g.IsHolder {
+		if !g.reported || !g.networked {
 			continue
 		}
 		w := s.whereIs[g.serial]
@@ -81,12 +81,10 @@ func (s *networkSource) read(cgroups cgroupReading, problems *Problems) networkR
 		switch {
 		case hostErr != nil:
 			// Without the host's namespace, its traffic could be taken for a container's.
-			if w.id = 0; g.processes.Count.Or(0) > 0 {
+			if w.id = 0; g.stirred && s.leaders.processesOf(g).Count.Or(0) > 0 {
 				s.note(hostErr, problems)
 			}
-		case !g.listed:
-			w.id = 0
-		case g.processes.Stirred || missed || w.id == 0:
+		case g.stirred || missed || w.id == 0:
 			s.locate(g, w, problems)
 		}
 		if w.id != 0 && w.id != host {
@@ -109,7 +107,7 @@ func (s *networkSource) locate(g *group, w *whereabouts, problems *Problems) {
 	for range 2 {
 		pid := s.leaders.of(g, &w.leader)
 		if w.id = 0; pid == 0 {
-			if g.processes.Count.Or(0) > 0 && !s.leaders.foreign {
+			if g.stirred && !s.leaders.foreign && s.leaders.processesOf(g).Count.Or(0) > 0 {
 				s.log.explain("Containers' network traffic is not available", errors.New("their processes are in another PID namespace"), networkRemedy)
 			}
 			return
@@ -124,12 +122,11 @@ func (s *networkSource) locate(g *group, w *whereabouts, problems *Problems) {
 		if w.id == 0 {
 			s.note(err, problems)
 		}
-		if !s.leaders.foreign || w.id != 0 && (w.id == before || w.found == s.leaders.round) {
+		if w.found == s.leaders.round || w.id != 0 && w.id == before {
 			return
 		}
 		w.pid = 0 // it has ended, and its number may be another's by now
 	}
-	w.id = 0
 }
 
 func (s *networkSource) join(g *group, w *whereabouts, cgroups cgroupReading) {

@@ -211,6 +211,21 @@ func TestTrafficFromOutsideTheHostsPIDNamespace(t *testing.T) {
 	want(103, 102)
 }
 
+func TestTrafficAloneListsProcessesOnlyWhenOneEnds(t *testing.T) {
+	h := newNetHost(t)
+	h.setNamespace("a", netLine("eth0", 1000, 0))
+	h.setNamespace("other", netLine("eth0", 7, 0))
+	h.run(dockerGroup(1), 101, "a")
+	r := newRig(t, h.Root, "metrics: {headroom.container.processes: {enabled: false}}")
+	h.SetFile(dockerGroup(1), "cgroup.procs", "nonsense\n")
+	r.scrape().Want(t, 1000, networkIO, byFlow, "receive")
+
+	h.Remove("proc/101")
+	h.Link("proc/101/net/dev", "../../../ns/other")
+	h.run(dockerGroup(1), 102, "a")
+	r.scrape().Want(t, 1000, networkIO, byFlow, "receive")
+}
+
 func TestTrafficThatCannotBeReadIsExplainedOnce(t *testing.T) {
 	for name, spoil := range map[string]func(netHost){
 		"the host's first process is hidden": func(h netHost) { h.Remove("proc/1") },

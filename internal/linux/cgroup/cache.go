@@ -15,6 +15,7 @@ type cache struct {
 	memoryPeak, swap      cached[measure.Opt[measure.Bytes]]
 	throttling            cached[Throttling]
 	modes                 cached[Modes]
+	stirred               uint64 // an epoch
 	processes             cached[Processes]
 	pressure              [len(pressureFiles)]cached[Pressure]
 }

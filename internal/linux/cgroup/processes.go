@@ -18,8 +18,6 @@ type Processes struct {
 	// Leader is one that stands for them all, as numbered in our PID namespace, or 0 if we can see none.
 	// It is the first of those nearest the top, and stays the same while it is among those.
 	Leader int
-	// Stirred says that they may have changed, or changed their namespaces, since the last call.
-	Stirred bool
 }
 
 // census is a count in progress.
@@ -29,19 +27,26 @@ type census struct {
 	skip                  func(*Group) bool
 }
 
-// Processes lists g, but for the subtrees that skip picks, which may be nil. It reads nothing if g has not run and no
-// process has been moved since the last call. cpuTime is that of g, as just read.
+// processEpoch changes when a group has run, or any process has been moved. cpuTime is that of the group, as just read.
+func (r *Reader) processEpoch(cpuTime measure.Opt[measure.Seconds]) uint64 {
+	if epoch := runEpoch(cpuTime); epoch != noEpoch {
+		return epoch + r.tree.migrations // both only rise
+	}
+	return noEpoch
+}
+
+// Stirred reports whether g's processes may have changed, or changed their namespaces, since the last call.
+func (r *Reader) Stirred(g *Group, cpuTime measure.Opt[measure.Seconds]) bool {
+	before := g.cache.stirred
+	g.cache.stirred = r.processEpoch(cpuTime)
+	return g.cache.stirred != before || before == noEpoch
+}
+
+// Processes lists g, but for the subtrees that skip picks, which may be nil. It reads nothing if they cannot have changed.
 func (r *Reader) Processes(g *Group, cpuTime measure.Opt[measure.Seconds], skip func(*Group) bool) (Processes, error) {
 	r.problems = r.problems[:0]
-	epoch, stirred := runEpoch(cpuTime), false
-	if epoch != noEpoch {
-		epoch += r.tree.migrations // both only rise
-	}
-	p := recall(r, &g.cache.processes, epoch, func() Processes {
-		stirred = true
-		return r.listProcesses(g, skip)
-	})
-	p.Stirred, g.leader = stirred, int32(p.Leader)
+	p := recall(r, &g.cache.processes, r.processEpoch(cpuTime), func() Processes { return r.listProcesses(g, skip) })
+	g.leader = int32(p.Leader)
 	return p, errors.Join(r.problems...)
 }
 
