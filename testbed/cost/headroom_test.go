@@ -5,6 +5,7 @@ package cost_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"go.opentelemetry.io/collector/component/componenttest"
@@ -39,6 +40,13 @@ func basicMetrics() map[string]any {
 		"headroom.container.cpu.periods", "headroom.container.cpu.throttled.periods", "headroom.container.cpu.mode.time",
 		"headroom.container.memory.cache", "headroom.container.memory.swap", "headroom.container.memory.peak", "headroom.container.processes",
 	)
+}
+
+// leanMetrics is for a host on v1 or hybrid, where cAdvisor reads no pressure.
+func leanMetrics() map[string]any {
+	metrics := basicMetrics()
+	maps.Copy(metrics, without("headroom.container.pressure.time"))
+	return metrics
 }
 
 // fullMetrics is the defaults. Where they are set against cAdvisor's, neither side counts processes: it would read every descriptor's link too.

@@ -61,6 +61,7 @@ const (
 	basicFloor     = "pdata copy and OTLP, basic"
 	fullFloor      = "pdata copy and OTLP, full"
 	basicScrape    = "Headroom, scrape and OTLP, basic"
+	leanScrape     = "Headroom, scrape and OTLP, basic, pressure off"
 	fullScrape     = "Headroom, scrape and OTLP, full"
 	theirScrape    = "cAdvisor, sample and export"
 )
@@ -76,6 +77,7 @@ func allSides() []side {
 		{name: basicFloor, prepare: copyBatch(basicMetrics())},
 		{name: fullFloor, prepare: copyBatch(fullMetrics()), covers: both},
 		{name: basicScrape, prepare: scrapeReceiver(basicMetrics())},
+		{name: leanScrape, prepare: scrapeReceiver(leanMetrics())},
 		{name: fullScrape, prepare: scrapeReceiver(fullMetrics()), covers: both},
 		{name: theirScrape, prepare: scrapeManager, covers: both, peer: true},
 	}

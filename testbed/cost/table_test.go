@@ -45,6 +45,9 @@ func (t table) print(to io.Writer) error {
 	} {
 		t.row(w, pair[0]+" / "+pair[1], "%.1f", func(c column) (float64, bool) { return c.ratio(pair[0], pair[1]) })
 	}
+	if !withIO() {
+		t.row(w, theirScrape+" / "+leanScrape, "%.1f", func(c column) (float64, bool) { return c.ratio(theirScrape, leanScrape) })
+	}
 	t.row(w, theirScrape+" / both floors", "%.1f", func(c column) (float64, bool) { return c.ratio(theirScrape, readFloor, copying) })
 
 	if usual := slices.IndexFunc(t, func(c column) bool { return c.containers == usualSize }); usual >= 0 && len(t) > 1 {
