@@ -26,11 +26,12 @@ func TestOTLPThroughGateway(t *testing.T) {
 	check(t, p, startSenders(t, startGateway(t, sendTo(string(p)+"/api/v1/otlp"))))
 }
 
+// TestScrapeOfGateway has cAdvisor's labels and names too, which must change none of Headroom's own answers.
 func TestScrapeOfGateway(t *testing.T) {
 	gateway := startGateway(t)
 	hosts := startSenders(t, gateway)
 	p := prometheus(harness.FreeAddr(t))
-	p.start(t, "scrape.yaml", []string{gateway.PrometheusAddr})
+	p.start(t, "cadvisor-scrape.yaml", []string{gateway.PrometheusAddr})
 	check(t, p, hosts)
 }
 
@@ -177,7 +178,7 @@ var metricName = regexp.MustCompile(`\b((?:\w+:)?(?:headroom|hw|container)_[\w:]
 // checkRules wants every rule healthy, and every name in one to be that of a real metric or label.
 func checkRules(t *testing.T, p prometheus) {
 	p.expect(t, `owner:headroom_owner_idle:ratio1w{headroom_resource_type="cpu"}`, table{"default": 1, "ml": 1}, partition)
-	rules := p.rules(t)
+	rules := p.rules(t, "rules.yaml", "alerts.yaml")
 	if len(rules) == 0 {
 		t.Fatal("no rules were loaded")
 	}

@@ -36,14 +36,28 @@ func deployed(t *testing.T, name string) string {
 // prometheus is a running server's address, host:port.
 type prometheus string
 
-// start runs the server on a configuration from deploy/prometheus, sped up and pointed at targets.
+// stage copies deploy/prometheus to a new directory, sped up and pointed at targets.
+func stage(t *testing.T, targets []string, oldNew ...string) (dir string) {
+	t.Helper()
+	dir = t.TempDir()
+	const fast = "interval: 2s"
+	edit := strings.NewReplacer(append(oldNew, "interval: 15s", fast, "interval: 20s", fast, "interval: 4m", fast, "localhost:9464", strings.Join(targets, ", "))...)
+	files, err := os.ReadDir(harness.Checkout("deploy/prometheus"))
+	harness.Must(t, err)
+	for _, f := range files {
+		harness.Must(t, os.WriteFile(filepath.Join(dir, f.Name()), []byte(edit.Replace(deployed(t, "prometheus/"+f.Name()))), 0o600))
+	}
+	return dir
+}
+
+// start runs the server on a configuration from deploy/prometheus.
 func (p prometheus) start(t *testing.T, config string, targets []string, flags ...string) {
 	t.Helper()
-	dir := t.TempDir()
-	edit := strings.NewReplacer("interval: 15s", "interval: 2s", "interval: 4m", "interval: 2s", "localhost:9464", strings.Join(targets, ", "))
-	for _, name := range []string{config, "rules.yaml", "alerts.yaml"} {
-		harness.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(edit.Replace(deployed(t, "prometheus/"+name))), 0o600))
-	}
+	p.startIn(t, stage(t, targets), config, flags...)
+}
+
+func (p prometheus) startIn(t *testing.T, dir, config string, flags ...string) {
+	t.Helper()
 	server := harness.Start(t, harness.Options{
 		Binary:  tool(t, "prometheus"),
 		Args:    append(flags, "--config.file="+config, "--web.listen-address="+string(p)),
@@ -113,9 +127,10 @@ func (p prometheus) table(t *testing.T, expr string, labels ...string) table {
 
 type rule struct{ Name, Query, Health, LastError string }
 
-func (p prometheus) rules(t *testing.T) (rules []rule) {
+// rules returns those that were loaded from the named files.
+func (p prometheus) rules(t *testing.T, files ...string) (rules []rule) {
 	t.Helper()
-	for _, group := range call[struct{ Groups []struct{ Rules []rule } }](t, p, "rules", nil).Groups {
+	for _, group := range call[struct{ Groups []struct{ Rules []rule } }](t, p, "rules", url.Values{"file[]": files}).Groups {
 		rules = append(rules, group.Rules...)
 	}
 	return rules

@@ -16,8 +16,9 @@ import (
 const alertCases = "testdata/alerts.yaml"
 
 func TestPromtool(t *testing.T) {
+	dir := harness.Checkout("deploy/prometheus")
 	for _, args := range [][]string{
-		{"check", "config", "--lint=all", "--lint-fatal", harness.Checkout("deploy/prometheus/scrape.yaml"), harness.Checkout("deploy/prometheus/otlp.yaml")},
+		{"check", "config", "--lint=all", "--lint-fatal", dir + "/scrape.yaml", dir + "/cadvisor-scrape.yaml", dir + "/otlp.yaml"},
 		{"test", "rules", "testdata/rules.yaml", "testdata/partitions.yaml", "testdata/owners.yaml", alertCases},
 	} {
 		if out, err := exec.Command(tool(t, "promtool"), args...).CombinedOutput(); err != nil {

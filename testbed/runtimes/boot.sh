@@ -19,11 +19,14 @@ mke2fs -q -t ext4 -L payload -d "$payload" "$work/payload.img" 2G >/dev/null
 patience="systemd.default_timeout_start_sec=600 systemd.default_device_timeout_sec=600 nowatchdog no_timer_check"
 # Fixed addresses let QEMU reuse the code that it has translated.
 speed="norandmaps mitigations=off init_on_alloc=0 transparent_hugepage=never audit=0 cryptomgr.notests"
+# /dev/vdb and /dev/vdc, which take any write and keep none.
+scratch=driver=null-co,read-zeroes=on,size=1G,if=virtio
 timeout --foreground 90m qemu-system-x86_64 -accel "${QEMU_ACCEL:-tcg,thread=multi}" -cpu Nehalem -smp 4 -m 4096 \
 	-nodefaults -nic none -display none -no-reboot -device virtio-rng-pci \
 	-serial "file:$work/console" -serial stdio -serial "file:$work/status" -kernel "$image/vmlinuz" \
 	-drive "file=$image/root.img,format=raw,if=none,id=root,snapshot=on" -device nvme,serial=root,drive=root \
 	-drive "file=$work/payload.img,format=raw,if=virtio,readonly=on" \
+	-drive "$scratch" -drive "$scratch" \
 	-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 systemd.unit=multi-user.target systemd.getty_auto=no $patience $speed $cgroups" \
 	</dev/null | sed -u 's/\r$//' || true
 

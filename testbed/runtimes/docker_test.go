@@ -8,16 +8,27 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
-func TestDocker(t *testing.T) {
-	writeFile(t, "/etc/docker/daemon.json", `{"iptables": false, "bridge": "none"}`)
+func startDocker(t *testing.T) {
+	writeFile(t, "/etc/docker/daemon.json", `{"iptables": false, "bip": "198.51.100.1/24"}`)
 	atEnd(t, "docker ps -aq | xargs -r docker rm -f; systemctl stop docker.socket docker containerd", "docker")
 	sh(t, "systemctl start docker; docker import "+imageTar+" $IMAGE")
+}
+
+// dockerRun starts a container that can run /payload/load, and returns its id.
+func dockerRun(t *testing.T, flags, script string) string {
+	t.Helper()
+	return sh(t, `docker run -d --pull never -v /payload:/payload:ro `+flags+` $IMAGE sh -c "`+script+`"`)
+}
+
+func TestDocker(t *testing.T) {
+	startDocker(t)
 
 	// Root reads Docker's files; nobody, in the docker group, asks its socket.
 	const labels = "labels: {include: [app], partition: pool, queue: team}\n"
@@ -25,9 +36,7 @@ func TestDocker(t *testing.T) {
 		onHost(t, labels),
 		inContainer(t, labels+"docker: {socket: /hostfs/run/docker.sock}", "--user 65534:"+sh(t, "stat -c %g /run/docker.sock")),
 	}
-	run := func(flags, script string) string {
-		return sh(t, `docker run -d --pull never --network none `+flags+` $IMAGE sh -c "`+script+`"`)
-	}
+	run := func(flags, script string) string { return dockerRun(t, "--network none "+flags, script) }
 	worker := run("--name worker --cpu-period 50000 --cpu-quota 75000 --memory 64m", "$IDLE")
 	pinned := run("--name pinned --cpuset-cpus 0,2-3 --cpu-shares 1024 --memory-reservation 32m", "$IDLE")
 	web := run("--name web --cpus 0.25 --cpu-shares 512 --memory 128m -l app=shop -l pool=ssd -l team=root.shop -l secret=x -e PASSWORD=x", "$BURN")
@@ -108,6 +117,8 @@ func TestDocker(t *testing.T) {
 type dockerSample struct {
 	seconds               float64
 	asked, read, answered time.Time
+	networks              map[string]amounts // by interface, and then by a key such as rx_bytes
+	diskBytes             amounts            // by "MAJ:MIN read" or "MAJ:MIN write"
 }
 
 func dockerStats(t *testing.T, id string) dockerSample {
@@ -125,7 +136,19 @@ func dockerStats(t *testing.T, id string) dockerSample {
 				Nanoseconds float64 `json:"total_usage"`
 			} `json:"cpu_usage"`
 		} `json:"cpu_stats"`
+		Networks map[string]amounts
+		Blkio    struct {
+			Bytes []struct {
+				Major, Minor int
+				Op           string
+				Value        float64
+			} `json:"io_service_bytes_recursive"`
+		} `json:"blkio_stats"`
 	}
 	harness.Must(t, json.NewDecoder(resp.Body).Decode(&stats))
-	return dockerSample{stats.CPU.Usage.Nanoseconds / 1e9, asked, stats.Read, time.Now()}
+	diskBytes := amounts{}
+	for _, b := range stats.Blkio.Bytes {
+		diskBytes[fmt.Sprintf("%d:%d %s", b.Major, b.Minor, strings.ToLower(b.Op))] = b.Value
+	}
+	return dockerSample{stats.CPU.Usage.Nanoseconds / 1e9, asked, stats.Read, time.Now(), stats.Networks, diskBytes}
 }

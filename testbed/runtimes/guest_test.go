@@ -30,7 +30,9 @@ const (
 	burn = "dd if=/dev/zero of=/dev/shm/$$-$RANDOM bs=1M count=16; while :; do :; done"
 )
 
+// Without IPv6, a new interface sends nothing of its own.
 const prepareGuest = `
+sysctl -q net.ipv6.conf.default.disable_ipv6=1 net.core.devconf_inherit_init_net=1
 ip link add d0 type dummy; ip addr add 192.0.2.1/24 dev d0; ip link set d0 up
 mkdir -p ` + imageDir + `/{bin,tmp}; cd ` + imageDir + `
 cp /usr/bin/busybox bin/

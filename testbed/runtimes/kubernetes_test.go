@@ -120,11 +120,15 @@ type runningPod struct {
 }
 
 func startPod(t *testing.T, p pod) runningPod {
+	return startManifest(t, p.name, p.manifest(), len(p.containers))
+}
+
+func startManifest(t *testing.T, name, manifest string, containers int) runningPod {
 	// The kubelet ignores a file whose name starts with a dot, so it never reads half a manifest.
-	writeFile(t, "/etc/kubernetes/pods/.new", p.manifest())
-	harness.Must(t, os.Rename("/etc/kubernetes/pods/.new", "/etc/kubernetes/pods/"+p.name+".yaml"))
+	writeFile(t, "/etc/kubernetes/pods/.new", manifest)
+	harness.Must(t, os.Rename("/etc/kubernetes/pods/.new", "/etc/kubernetes/pods/"+name+".yaml"))
 	r := runningPod{containers: map[string]string{}}
-	until(t, "pod "+p.name, func() bool {
+	until(t, "pod "+name, func() bool {
 		var list struct {
 			Items []struct {
 				Metadata struct{ Name, UID string }
@@ -136,12 +140,12 @@ func startPod(t *testing.T, p pod) runningPod {
 		harness.Must(t, json.Unmarshal([]byte(harness.Get(kubeletURL+"/pods")), &list))
 		for _, item := range list.Items {
 			for _, status := range item.Status.ContainerStatuses {
-				if id, ok := strings.CutPrefix(status.ContainerID, "containerd://"); ok && item.Metadata.Name == p.name+"-node1" {
+				if id, ok := strings.CutPrefix(status.ContainerID, "containerd://"); ok && item.Metadata.Name == name+"-node1" {
 					r.uid, r.containers[status.Name] = item.Metadata.UID, id
 				}
 			}
 		}
-		return len(r.containers) == len(p.containers)
+		return len(r.containers) == containers
 	})
 	r.sandbox = sh(t, `ctr -n k8s.io containers ls -q 'labels."io.cri-containerd.kind"==sandbox,labels."io.kubernetes.pod.uid"==`+r.uid+`'`)
 	return r

@@ -1,8 +1,9 @@
 #!/bin/bash
 # run.sh [MODE[:RUNTIME,...]]... runs this package's tests as root in a QEMU
 # guest, which is booted once for each argument. MODE is v1 or v2, and RUNTIME is
-# Docker, Podman, Slurm, Kubernetes or GVisor; with none, all are tested. The
-# Podman, Kubernetes and GVisor tests expect v2.
+# Docker, Podman, Slurm, Kubernetes or GVisor; with none, all are tested. A
+# longer name, such as DockerCounters, picks one test. The Podman, Kubernetes and
+# GVisor tests expect v2.
 set -euo pipefail
 cd "$(dirname "$0")"
 [ $# -gt 0 ] || set -- v2 v1:Docker,Slurm
@@ -13,6 +14,11 @@ trap 'rm -rf "$work"' EXIT
 mkdir -m 755 "$work/payload"
 install -m 755 "${HEADROOM_BINARY:-../../bin/otelcol-headroom}" "$work/payload/otelcol-headroom"
 go test -c -tags runtimes -o "$work/payload/tests" .
+CGO_ENABLED=0 go build -tags runtimes -o "$work/payload/load" ./load
+go build -C cadvisor -o "$work/payload/cadvisor" .
+prometheus=$(../backends/prometheus.sh)
+cp "$prometheus/prometheus" "$work/payload/"
+cp -r ../../deploy/prometheus "$work/payload/deploy"
 
 status=0
 for run; do
