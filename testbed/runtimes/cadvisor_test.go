@@ -17,7 +17,8 @@ import (
 func startCadvisor(t *testing.T) string {
 	addr := harness.FreeAddr(t)
 	// Its default interval of 1s is too much to emulate.
-	harness.Start(t, harness.Options{Binary: "/payload/cadvisor", Args: []string{"-docker_only", "-housekeeping_interval=5s", "-allow_dynamic_housekeeping=false", addr}})
+	args := []string{"-docker_only", "-housekeeping_interval=5s", "-allow_dynamic_housekeeping=false", addr}
+	harness.Start(t, harness.Options{Binary: "/payload/cadvisor", Args: args}).WaitLog(t, "serving")
 	until(t, "cAdvisor", func() bool { return harness.Get("http://"+addr+"/metrics") != "" })
 	return addr
 }

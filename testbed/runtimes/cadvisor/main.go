@@ -29,7 +29,8 @@ func main() {
 	if err := kinds.Set("cpu,memory,network,diskIO,process,pressure,oom_event"); err != nil {
 		log.Fatal(err)
 	}
-	m, err := manager.New(memory.New(2*time.Minute, nil), sysfs.NewRealSysFs(), manager.HousekeepingConfigFlags, kinds, nil, nil, "", 0)
+	noPrefixes := []string{""} // the raw driver looks at the first
+	m, err := manager.New(memory.New(2*time.Minute, nil), sysfs.NewRealSysFs(), manager.HousekeepingConfigFlags, kinds, noPrefixes, nil, "", 0)
 	if err == nil {
 		err = m.Start()
 	}
@@ -41,5 +42,6 @@ func main() {
 		metrics.NewPrometheusCollector(m, nil, kinds, clock.RealClock{}, model.RequestOptions{IdType: model.TypeName, Count: 1, Recursive: true}),
 		metrics.NewPrometheusMachineCollector(m, kinds),
 	)
+	log.Print("serving")
 	log.Fatal(http.ListenAndServe(flag.Arg(0), promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 }
