@@ -52,12 +52,13 @@ func TestKubernetesTraffic(t *testing.T) {
 	r, veth := startNetworkedPod(t, "prod", "trio", sender("first", 1000), sender("second", 200), sender("third", 40))
 	sh(t, "/payload/load -frames 600 -frame-size 500 -link "+veth)
 
+	const ownBytes = 4000 // ARP and IPv6, which the CNI plugin turns on
 	expect := func(sent float64) {
 		for _, c := range collectors {
 			c.expectFigures(t, r.sandbox, func() (figures []figure) {
 				theirs := scrape(t, kubeletURL+kubeletCadvisor).Select("", "pod", "trio-node1", "interface", "eth0")
 				for direction, known := range (amounts{"transmit": sent, "receive": 600 * 500}) {
-					figures = append(figures, figure{"container.network.io", []string{byDirection, direction}, known, known + strayBytes,
+					figures = append(figures, figure{"container.network.io", []string{byDirection, direction}, known, known + ownBytes,
 						amounts{"the kubelet": only(theirs.Select("container_network_" + direction + "_bytes_total"))}})
 				}
 				return figures
