@@ -38,6 +38,7 @@ func TestCadvisorsNames(t *testing.T) {
 		t.Run("labels", func(t *testing.T) { checkLabels(t, p) }) &&
 		t.Run("matching", func(t *testing.T) { checkMatching(t, p) }) &&
 		t.Run("a service", func(t *testing.T) {
+			sendAsAService(t, gateway) // on a slow machine, the first has expired
 			p.expect(t, `{job="billing"}`, table{"container_cpu_time_seconds_total one gateway  ": 77}, "__name__", "instance", "pod", "id", "image")
 		}) &&
 		t.Run("kube-prometheus", func(t *testing.T) {

@@ -79,7 +79,8 @@ func kubernetesHost(t *testing.T, name string) *recording.Host {
 	host.SetGroup("kubepods.slice", 100, 2*gib)
 	host.SetFile("kubepods.slice", "memory.max", fmt.Sprintln(12*gib))
 	pod := "kubepods.slice/kubepods-pod" + strings.ReplaceAll(podUID, "-", "_") + ".slice"
-	host.SetGroup(pod, 11, gib+800000+4096)
+	host.SetGroup(pod, 11, gib+900000+4096)
+	host.SetFile(pod, "memory.stat", fmt.Sprintf("anon %d\ninactive_file 100000\n", gib+500000+4096))
 	host.SetFile(pod, "memory.max", fmt.Sprintln(2*gib))
 	host.SetGroup(pod+"/cri-containerd-"+sandbox+".scope", 1, 4096)
 	host.SetFile(pod+"/cri-containerd-"+sandbox+".scope", "cgroup.procs", "90\n")
