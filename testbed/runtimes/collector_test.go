@@ -34,7 +34,10 @@ type collector struct {
 
 func start(t *testing.T, name, settings string, prepare func(*exec.Cmd)) *collector {
 	// Under emulation a runtime can take minutes to start a container, and names it only then.
-	_, sink := harness.Scrape(t, "headroom", "collection_interval: 5s\nname_timeout: 5m\n"+settings, harness.Options{Prepare: prepare, Endings: true})
+	if !strings.Contains(settings, "name_timeout") {
+		settings = "name_timeout: 5m\n" + settings
+	}
+	_, sink := harness.Scrape(t, "headroom", "collection_interval: 5s\n"+settings, harness.Options{Prepare: prepare, Endings: true})
 	c := &collector{name: name, sink: sink}
 	c.fresh(t)
 	t.Log("started the collector", name)

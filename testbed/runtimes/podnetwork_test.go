@@ -44,7 +44,8 @@ func TestKubernetesTraffic(t *testing.T) {
 	startKubeletWithNetwork(t, kubeletConf)
 	collectors := []*collector{
 		onHost(t, "kubernetes: {kubelet: "+strings.ReplaceAll(kubeletEndpoint, "ROOT", "")+"}"),
-		inContainer(t, "", "--user 65534"),
+		// This one has only the logs' links, which never name a sandbox, so the sandbox's series wait for all of name_timeout.
+		inContainer(t, "name_timeout: 30s", "--user 65534"),
 	}
 	sender := func(name string, frames int) podContainer {
 		return podContainer{name: name, script: fmt.Sprintf("/payload/load -frames %d; exec sleep 9999", frames), resources: "{}"}
