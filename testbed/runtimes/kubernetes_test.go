@@ -97,7 +97,7 @@ func (p pod) manifest() string {
 	return manifest
 }
 
-func startKubelet(t *testing.T, containerdConf, kubeletConf string) {
+func startKubelet(t *testing.T, containerdConf, kubeletConf string, flags ...string) {
 	writeFile(t, "/etc/containerd/config.toml", containerdConf)
 	writeFile(t, "/etc/kubernetes/kubelet.yaml", kubeletConf)
 	// A container's first process ignores SIGTERM.
@@ -109,7 +109,7 @@ func startKubelet(t *testing.T, containerdConf, kubeletConf string) {
 			"rootfs":{"type":"layers","diff_ids":["sha256:'$(sha256sum layer.tar | cut -c1-64)'"]}}' >config.json
 		echo '[{"Config":"config.json","RepoTags":["'$IMAGE'"],"Layers":["layer.tar"]}]' >manifest.json
 		tar -c * | ctr -n k8s.io images import -
-		systemd-run -q --collect -u kubelet kubelet --config /etc/kubernetes/kubelet.yaml --node-ip 192.0.2.1`)
+		systemd-run -q --collect -u kubelet kubelet --config /etc/kubernetes/kubelet.yaml --node-ip 192.0.2.1 `+strings.Join(flags, " "))
 	until(t, "the kubelet", succeeds("test -S /var/lib/kubelet/device-plugins/kubelet.sock"))
 }
 

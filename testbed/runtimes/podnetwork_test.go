@@ -20,9 +20,9 @@ conf_dir = "/etc/kubernetes/cni"
 )
 
 // startKubeletWithNetwork starts a kubelet whose pods each get a veth.
-func startKubeletWithNetwork(t *testing.T, kubeletConf string) {
+func startKubeletWithNetwork(t *testing.T, kubeletConf string, flags ...string) {
 	writeFile(t, "/etc/kubernetes/cni/pods.conflist", cniConf)
-	startKubelet(t, cniContainerdConf, kubeletConf)
+	startKubelet(t, cniContainerdConf, kubeletConf, flags...)
 }
 
 // startNetworkedPod starts a pod with a network of its own, whose containers can run /payload/load on the scratch disks.

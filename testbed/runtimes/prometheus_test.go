@@ -38,10 +38,11 @@ func watchHeadroom(t *testing.T, settings string) prometheus {
 	return startPrometheus(t, strings.ReplaceAll(sh(t, "cat /payload/deploy/cadvisor-scrape.yaml"), "localhost:9464", c.PrometheusAddr))
 }
 
-// watchCadvisor starts a server that scrapes cAdvisor, with the node's name as its instance.
+// watchCadvisor starts a server that scrapes cAdvisor, with the node's name as its instance. Like kube-prometheus,
+// it ignores cAdvisor's timestamps: rate() takes a long gap between those for the end of the series, and comes out too low.
 func watchCadvisor(t *testing.T, addr, path string) prometheus {
 	return startPrometheus(t, fmt.Sprintf(`scrape_configs:
-  - {job_name: cadvisor, scrape_interval: 20s, metrics_path: %q, static_configs: [{targets: [%q], labels: {instance: node1}}]}`, path, addr))
+  - {job_name: cadvisor, scrape_interval: 20s, honor_timestamps: false, metrics_path: %q, static_configs: [{targets: [%q], labels: {instance: node1}}]}`, path, addr))
 }
 
 // query returns the answer's values by their labels.

@@ -25,8 +25,7 @@ func compareQueries(t *testing.T, ours, theirs prometheus, queries []query) {
 	const (
 		settling = 45 * time.Second // for the last container to reach both servers
 		spacing  = 15 * time.Second
-		// cAdvisor stamps a sample with the time of its reading, so the newest are still on their way.
-		lag = 30 * time.Second
+		lag      = 10 * time.Second // for the scrapes that are under way
 	)
 	first := time.Now().Add(settling + 5*time.Minute)
 	moments := []time.Time{first, first.Add(spacing), first.Add(2 * spacing)}
@@ -81,7 +80,8 @@ func TestDockerQueries(t *testing.T) {
 
 // The kubelet reserves memory, as on most clusters, which puts a limit above the container that has none.
 func TestKubernetesQueries(t *testing.T) {
-	startKubeletWithNetwork(t, kubeletConf+reservations)
+	// By default its readings are 10 to 20 s apart, which alone is more than 5% of five minutes.
+	startKubeletWithNetwork(t, kubeletConf+reservations, "--housekeeping-interval=3s")
 	ours := watchHeadroom(t, "kubernetes: {kubelet: "+strings.ReplaceAll(kubeletEndpoint, "ROOT", "")+"}")
 	theirs := watchCadvisor(t, strings.TrimPrefix(kubeletURL, "http://"), kubeletCadvisor)
 	const load = "dd if=/dev/zero of=/dev/shm/$$ bs=1M count=16; exec /payload/load -every 1s "
