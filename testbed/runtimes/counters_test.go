@@ -13,14 +13,23 @@ func TestDockerCounters(t *testing.T) {
 	addSwap(t)
 	startDocker(t)
 	layer, cadvisor := mapDisk(t, "vdc"), startCadvisor(t)
-	collectors := []*collector{onHost(t, ""), inContainer(t, "", "--user 65534")}
+	host, contained := onHost(t, ""), inContainer(t, "", "--user 65534")
+	onV1 := !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")()
+
+	// On v1 the guest's kernel counts only the I/O that a rule applies to. These are too loose to slow any.
+	var rules string
+	if onV1 {
+		for _, disk := range []string{"vdb", "vdc", layer} {
+			rules += " --device-read-iops /dev/" + disk + ":1000000 --device-write-iops /dev/" + disk + ":1000000"
+		}
+	}
 
 	// Its 32 MiB of shared memory do not fit in its limit, so some go to swap.
-	mover := dockerRun(t, "--name mover --cpus 0.3 --memory 24m --memory-swap 96m --device /dev/vdb --device /dev/"+layer,
+	mover := dockerRun(t, "--name mover --cpus 0.3 --memory 24m --memory-swap 96m --device /dev/vdb --device /dev/"+layer+rules,
 		"/payload/load -frames 3000 -disk /dev/vdb -writes 96 -reads 32; /payload/load -disk /dev/"+layer+" -writes 48 -reads 16; "+
 			"dd if=/dev/zero of=/dev/shm/x bs=1M count=32; sleep 9999 & sleep 9999 & echo done; wait")
 	until(t, "the first container's work", succeeds("docker logs mover | grep -q done"))
-	joiner := dockerRun(t, "--name joiner --network container:mover", "/payload/load -frames 500; echo done; exec sleep 9999")
+	joiner := dockerRun(t, "--name joiner --network container:mover --device /dev/vdb", "/payload/load -frames 500 -disk /dev/vdb -writes 8; echo done; exec sleep 9999")
 	outside := dockerRun(t, "--name outside --network host", "/payload/load -link d0 -frames 700; echo done; exec sleep 9999")
 	until(t, "the others' work", succeeds("docker logs joiner | grep -q done && docker logs outside | grep -q done"))
 	sh(t, "/payload/load -frames 2000 -unwanted 400 -frame-size 500 -link "+hostEnd(t, sh(t, "docker inspect -f '{{.State.Pid}}' mover")))
@@ -65,22 +74,35 @@ func TestDockerCounters(t *testing.T) {
 			{ours + "memory.cache", nil, 8 * mib, 24 * mib, says("container_memory_cache")},
 			{ours + "memory.swap", nil, 8 * mib, 34 * mib, says("container_memory_swap")},
 			{ours + "memory.peak", nil, 23 * mib, 25 * mib, says("container_memory_max_usage_bytes")},
-			{ours + "processes", nil, 3, 3, says("container_processes")},
 		})
 	}
 	if below := dockerStats(t, mover).diskBytes[number["vdc"]+" write"]; below != 48*(64<<10) {
 		t.Errorf("Docker has %.0f bytes written to the disk below the layer, so there is nothing to count twice", below)
 	}
-	for _, c := range collectors {
+	unruled := dockerStats(t, joiner).diskBytes[number["vdb"]+" write"]
+	t.Logf("Docker has %.0f of the %d bytes that a container with no rule wrote", unruled, 8*(64<<10))
+	for _, c := range []*collector{host, contained} {
 		points := c.expectFigures(t, mover, figures)
 		points.WantNone(t, "container.disk.io", byID, mover, byDevice, "vdc")
+		if onV1 && unruled == 0 {
+			points.WantNone(t, "container.disk.io", byID, joiner, byDevice, "vdb")
+		} else {
+			points.Want(t, 8*(64<<10), "container.disk.io", byID, joiner, byDevice, "vdb", "disk.io.direction", "write")
+		}
 		// Neither the container that joined it, nor the one on the host's network, nor loopback has a series.
 		if all := points.Select("container.network.io"); len(all) != 2 {
 			t.Errorf("the collector %s has other traffic than that of one eth0:\n%s", c.name, all)
 		}
-		for _, id := range []string{joiner, outside} {
-			points.Want(t, 1, "headroom.container.processes", byID, id)
-			points.WantNone(t, "headroom.container.cpu.periods", byID, id)
+		for id, count := range (amounts{mover: 3, joiner: 1, outside: 1}) {
+			if onV1 && c == contained { // v1 lists no process of another PID namespace
+				points.WantNone(t, "headroom.container.processes", byID, id)
+			} else {
+				points.Want(t, count, "headroom.container.processes", byID, id)
+			}
 		}
+		points.WantNone(t, "headroom.container.cpu.periods", byID, joiner)
+	}
+	if processes := only(scrape(t, "http://"+cadvisor+"/metrics").Select("container_processes", "name", "mover")); processes != 3 {
+		t.Errorf("cAdvisor counts %v processes of the 3", processes)
 	}
 }
