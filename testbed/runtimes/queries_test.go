@@ -84,11 +84,12 @@ func TestKubernetesQueries(t *testing.T) {
 	startKubeletWithNetwork(t, kubeletConf+reservations, "--housekeeping-interval=3s")
 	ours := watchHeadroom(t, "kubernetes: {kubelet: "+strings.ReplaceAll(kubeletEndpoint, "ROOT", "")+"}")
 	theirs := watchCadvisor(t, strings.TrimPrefix(kubeletURL, "http://"), kubeletCadvisor)
-	const load = "dd if=/dev/zero of=/dev/shm/$$ bs=1M count=16; exec /payload/load -every 1s "
+	// Each container uses all of its quota, since the CPU time of any fixed work follows the host's speed. GOGC keeps its memory level.
+	const load = "dd if=/dev/zero of=/dev/shm/$$ bs=1M count=16; while :; do :; done & export GOGC=25; exec /payload/load -every 1s "
 	_, db := startNetworkedPod(t, "data", "db",
-		podContainer{name: "store", script: load + "-frames 10 -disk /dev/vdb -writes 8 -reads 3", resources: "{requests: {cpu: 300m}}"})
+		podContainer{name: "store", script: load + "-frames 10 -disk /dev/vdb -writes 8 -reads 3", resources: "{limits: {cpu: 250m}}"})
 	_, shop := startNetworkedPod(t, "prod", "shop",
-		podContainer{name: "logs", script: load + "-frames 5 -disk /dev/vdc -writes 2", resources: "{limits: {cpu: 1, memory: 64Mi}}"},
+		podContainer{name: "logs", script: load + "-frames 5 -disk /dev/vdc -writes 2", resources: "{limits: {cpu: 200m, memory: 64Mi}}"},
 		podContainer{name: "app", script: burn, resources: "{limits: {cpu: 100m, memory: 128Mi}}"})
 	steadily(t, "-frames 9 -unwanted 1 -link "+db)
 	steadily(t, "-frames 15 -unwanted 5 -link "+shop)
@@ -97,7 +98,7 @@ func TestKubernetesQueries(t *testing.T) {
 		{"2, working set by pod", 2, `sum by (namespace, pod) (container_memory_working_set_bytes{container!="", container!="POD", image!=""})`},
 		{"3, anonymous memory, cache and swap", 2,
 			`sum by (namespace) (container_memory_rss{container!=""} + container_memory_cache{container!=""} + container_memory_swap{container!=""})`},
-		{"4, the throttling alert", 1, `sum by (instance, namespace, pod, container) (increase(container_cpu_cfs_throttled_periods_total{container!=""}[5m]))
+		{"4, the throttling alert", 3, `sum by (instance, namespace, pod, container) (increase(container_cpu_cfs_throttled_periods_total{container!=""}[5m]))
 			/ sum by (instance, namespace, pod, container) (increase(container_cpu_cfs_periods_total{container!=""}[5m])) > 0.25`},
 		{"5, memory against its limit", 2, `max by (namespace, pod, container) (container_memory_working_set_bytes{container!=""})
 			/ max by (namespace, pod, container) (container_spec_memory_limit_bytes{container!=""} > 0)`},
