@@ -16,23 +16,24 @@ func TestDockerCounters(t *testing.T) {
 	host, contained := onHost(t, ""), inContainer(t, "", "--user 65534")
 	onV1 := !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")()
 
-	// On v1 the guest's kernel counts only the I/O that a rule applies to. These are too loose to slow any.
-	var rules string
-	if onV1 {
-		for _, disk := range []string{"vdb", "vdc", layer} {
-			rules += " --device-read-iops /dev/" + disk + ":1000000 --device-write-iops /dev/" + disk + ":1000000"
-		}
-	}
-
 	// Its 32 MiB of shared memory do not fit in its limit, so some go to swap.
-	mover := dockerRun(t, "--name mover --cpus 0.3 --memory 24m --memory-swap 96m --device /dev/vdb --device /dev/"+layer+rules,
-		"/payload/load -frames 3000 -disk /dev/vdb -writes 96 -reads 32; /payload/load -disk /dev/"+layer+" -writes 48 -reads 16; "+
+	mover := dockerRun(t, "--name mover --cpus 0.3 --memory 24m --memory-swap 96m --device /dev/vdb --device /dev/"+layer,
+		"until [ -e /tmp/go ]; do sleep 1; done; /payload/load -frames 3000 -disk /dev/vdb -writes 96 -reads 32; /payload/load -disk /dev/"+layer+" -writes 48 -reads 16; "+
 			"dd if=/dev/zero of=/dev/shm/x bs=1M count=32; sleep 9999 & sleep 9999 & echo done; wait")
+	pid := sh(t, "docker inspect -f '{{.State.Pid}}' mover")
+	if onV1 {
+		// There the guest's kernel counts a group's I/O only under a rule of its own. These are too loose to slow any.
+		t.Log(sh(t, `cd /sys/fs/cgroup/blkio$(sed -n 's/.*:blkio://p' /proc/`+pid+`/cgroup); pwd
+			for disk in vdb vdc `+layer+`; do for way in read write; do
+				echo $(cat /sys/block/$disk/dev) 1000000 >blkio.throttle.${way}_iops_device
+			done; done`))
+	}
+	sh(t, "touch /proc/"+pid+"/root/tmp/go")
 	until(t, "the first container's work", succeeds("docker logs mover | grep -q done"))
 	joiner := dockerRun(t, "--name joiner --network container:mover --device /dev/vdb", "/payload/load -frames 500 -disk /dev/vdb -writes 8; echo done; exec sleep 9999")
 	outside := dockerRun(t, "--name outside --network host", "/payload/load -link d0 -frames 700; echo done; exec sleep 9999")
 	until(t, "the others' work", succeeds("docker logs joiner | grep -q done && docker logs outside | grep -q done"))
-	sh(t, "/payload/load -frames 2000 -unwanted 400 -frame-size 500 -link "+hostEnd(t, sh(t, "docker inspect -f '{{.State.Pid}}' mover")))
+	sh(t, "/payload/load -frames 2000 -unwanted 400 -frame-size 500 -link "+hostEnd(t, pid))
 
 	number := map[string]string{}
 	for _, disk := range []string{"vdb", "vdc", layer} {
