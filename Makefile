@@ -1,5 +1,5 @@
 # `make help` lists the targets.
-MODULES := . receiver/kubernetesreceiver cmd/otelcol-headroom examples examples/controller testbed
+MODULES := . receiver/kubernetesreceiver cmd/otelcol-headroom examples examples/controller testbed testbed/runtimes/cadvisor
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # The last release. Its exported API, metrics and configurations must keep working, which apidiff and test check.
 RELEASED := a3d377d5c9aa388b38cd3968dcaa9c4b1c0870fc

@@ -75,11 +75,16 @@ func readTree(pressure bool) func(subject) (pass, error) {
 		facts := cgroup.Host{CPUs: node.CPUs.Or(0), Memory: node.Memory.Or(0), Swap: node.Swap, OOMKills: node.OOMKills}
 		var stats cgroup.Stats
 		var interfaces []netns.Interface
+		listed := map[*cgroup.Group]cgroup.Processes{} // the receiver lists them again only when the leader ends
 		readIO := func(g *cgroup.Group) (network, disk bool, err error) {
+			if _, ok := listed[g]; !ok {
+				if listed[g], err = reader.Processes(g, stats.CPUTime, nil); err != nil {
+					return false, false, err
+				}
+			}
 			disks, disksErr := reader.Disks(g, want)
-			processes, processesErr := reader.Processes(g, stats.CPUTime, nil)
-			_, interfaces, err = networks.Read(processes.Leader, interfaces)
-			return len(interfaces) > 0, len(disks.Or(nil)) > 0, errors.Join(disksErr, processesErr, err)
+			_, interfaces, err = networks.Read(listed[g].Leader, interfaces)
+			return len(interfaces) > 0, len(disks.Or(nil)) > 0, errors.Join(disksErr, err)
 		}
 		return func() (seen tally, err error) {
 			tree.Refresh()
