@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/component"
@@ -23,13 +22,7 @@ func providers() []confmap.ProviderFactory {
 	return []confmap.ProviderFactory{envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(), confmap.NewProviderFactory(newBuiltin)}
 }
 
-// gcPercent is in place of Go's 100. A scrape's batch is about as large as all that the collector keeps, so the heap would reach four times that.
-const gcPercent = 40
-
 func main() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	cmd := otelcol.NewCommand(otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "otelcol-headroom", Description: "Headroom's OpenTelemetry collector", Version: version},
 		Factories: factories,
