@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	byTags      = "container.image.tags"
+	imageTags   = `["1"]` // of image
 	byID        = "container.id"
 	byType      = "headroom.resource.type"
 	byPartition = "headroom.partition"

@@ -42,12 +42,12 @@ func TestDocker(t *testing.T) {
 	web := run("--name web --cpus 0.25 --cpu-shares 512 --memory 128m -l app=shop -l pool=ssd -l team=root.shop -l secret=x -e PASSWORD=x", "$BURN")
 
 	named := func(name string) attrs {
-		return attrs{"container.name": name, "container.image.name": image, byPartition: "default"}
+		return attrs{"container.name": name, "container.image.name": image, byTags: imageTags, byPartition: "default"}
 	}
 	want := state{
 		containers: map[string]workload{
 			web: {
-				attrs{"container.name": "web", "container.image.name": image, byPartition: "ssd", "headroom.queue": "root.shop", "container.label.app": "shop"},
+				attrs{"container.name": "web", "container.image.name": image, byTags: imageTags, byPartition: "ssd", "headroom.queue": "root.shop", "container.label.app": "shop"},
 				amounts{"cpu": 0.25, "memory": 128 * mib}, amounts{"cpu": 0.25, "memory": 128 * mib},
 			},
 			worker: {named("worker"), amounts{"cpu": 1.5, "memory": 64 * mib}, amounts{"cpu": 1.5, "memory": 64 * mib}},

@@ -174,12 +174,12 @@ func TestKubernetes(t *testing.T) {
 			return a
 		}
 		want.containers[r.sandbox] = workload{
-			names("headroom.container.sandbox", "true", byPartition, "gpu-pool", "container.label.app", "shop"), p.limits, amounts{"cpu": 0, "memory": 0, "gpu": 0},
+			names("headroom.container.sandbox", "true", byPartition, "gpu-pool", "container.label.app", "shop", "k8s.pod.label.app", "shop"), p.limits, amounts{"cpu": 0, "memory": 0, "gpu": 0},
 		}
 		plain.containers[r.sandbox] = workload{names("headroom.container.sandbox", "true"), p.limits, amounts{"cpu": 0, "memory": 0}}
 		for _, c := range p.containers {
 			want.containers[r.containers[c.name]] = workload{
-				names("k8s.container.name", c.name, "container.name", c.name, "container.image.name", image, byPartition, "gpu-pool", "container.label.app", "shop"),
+				names("k8s.container.name", c.name, "container.name", c.name, "container.image.name", image, byTags, imageTags, byPartition, "gpu-pool", "container.label.app", "shop", "k8s.pod.label.app", "shop"),
 				c.limits, c.granted,
 			}
 			plain.containers[r.containers[c.name]] = workload{names("k8s.container.name", c.name, "container.name", c.name), c.limits, c.grantedPlain}

@@ -2,7 +2,10 @@
 
 package runtimes
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestPodman(t *testing.T) {
 	atEnd(t, "podman pod rm -af -t 0; podman rm -af -t 0; alice podman rm -af -t 0; systemctl stop podman.socket podman user@1000", "podman")
@@ -24,26 +27,28 @@ func TestPodman(t *testing.T) {
 	pod := sh(t, "podman pod create --network none --name shared --cpus 0.3 --memory 96m")
 	left, right := run("", "--pod shared --name left"), run("", "--pod shared --name right")
 	infra := sh(t, "podman pod inspect --format '{{.InfraContainerID}}' shared")
+	infraImage := sh(t, "podman inspect --format '{{.ImageName}}' "+infra)
+	_, infraTag, _ := strings.Cut(infraImage, ":")
 
 	podLimits, half := amounts{"cpu": 0.3, "memory": 96 * mib}, amounts{"cpu": 0.15, "memory": 48 * mib}
 	named := func(name string) attrs {
-		return attrs{"container.name": name, "container.image.name": image, byPartition: "default"}
+		return attrs{"container.name": name, "container.image.name": image, byTags: imageTags, byPartition: "default"}
 	}
 	want := state{
 		containers: map[string]workload{
 			web: {
-				attrs{"container.name": "web", "container.image.name": image, byPartition: "ssd", "container.label.app": "shop"},
+				attrs{"container.name": "web", "container.image.name": image, byTags: imageTags, byPartition: "ssd", "container.label.app": "shop"},
 				amounts{"cpu": 0.5, "memory": 128 * mib}, amounts{"cpu": 0.5, "memory": 128 * mib},
 			},
 			rootless: {
-				attrs{"container.name": "rootless", "container.image.name": image, byPartition: "default", "user.id": "1000", "user.name": "alice"},
+				attrs{"container.name": "rootless", "container.image.name": image, byTags: imageTags, byPartition: "default", "user.id": "1000", "user.name": "alice"},
 				amounts{"cpu": 0.25, "memory": 64 * mib}, amounts{"cpu": 0.25, "memory": 64 * mib},
 			},
 			left:  {named("left"), podLimits, half},
 			right: {named("right"), podLimits, half},
 			infra: {
 				attrs{
-					"container.name": pod[:12] + "-infra", "container.image.name": sh(t, "podman inspect --format '{{.ImageName}}' "+infra),
+					"container.name": pod[:12] + "-infra", "container.image.name": infraImage, byTags: `["` + infraTag + `"]`,
 					byPartition: "default", "headroom.container.sandbox": "true",
 				},
 				podLimits, amounts{"cpu": 0, "memory": 0},
@@ -59,6 +64,7 @@ func TestPodman(t *testing.T) {
 	// With no privileges, conmon gives the names and nothing gives images or labels.
 	for _, w := range want.containers {
 		delete(w.names, "container.image.name")
+		delete(w.names, byTags)
 		delete(w.names, "container.label.app")
 		w.names[byPartition] = "default"
 	}
