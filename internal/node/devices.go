@@ -17,11 +17,11 @@ type Device[T any] struct {
 	Totals  T
 }
 
-// The two kinds of Device.
-type (
-	Disk      = Device[block.IO]
-	Interface = Device[netns.Traffic]
-)
+// Disk is a workload's totals on a block device.
+type Disk = Device[block.IO]
+
+// Interface is a workload's totals on a network interface.
+type Interface = Device[netns.Traffic]
 
 // deviceLog follows one workload's devices from each reading to the next.
 type deviceLog[T any] struct {
