@@ -14,14 +14,13 @@ func TestDockerCounters(t *testing.T) {
 	startDocker(t)
 	layer, cadvisor := mapDisk(t, "vdc"), startCadvisor(t)
 	host, contained := onHost(t, ""), inContainer(t, "", "--user 65534")
-	onV1 := !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")()
 
 	// Its 32 MiB of shared memory do not fit in its limit, so some go to swap.
 	mover := dockerRun(t, "--name mover --cpus 0.3 --memory 24m --memory-swap 96m --device /dev/vdb --device /dev/"+layer,
 		"until [ -e /tmp/go ]; do sleep 1; done; /payload/load -frames 3000 -disk /dev/vdb -writes 96 -reads 32; /payload/load -disk /dev/"+layer+" -writes 48 -reads 16; "+
 			"dd if=/dev/zero of=/dev/shm/x bs=1M count=32; sleep 9999 & sleep 9999 & echo done; wait")
 	pid := sh(t, "docker inspect -f '{{.State.Pid}}' mover")
-	if onV1 {
+	if onV1() {
 		// There the guest's kernel counts a group's I/O only under a rule of its own. These are too loose to slow any.
 		t.Log(sh(t, `cd /sys/fs/cgroup/blkio$(sed -n 's/.*:blkio://p' /proc/`+pid+`/cgroup); pwd
 			for disk in vdb vdc `+layer+`; do for way in read write; do
@@ -85,7 +84,7 @@ func TestDockerCounters(t *testing.T) {
 	for _, c := range []*collector{host, contained} {
 		points := c.expectFigures(t, mover, figures)
 		points.WantNone(t, "container.disk.io", byID, mover, byDevice, "vdc")
-		if onV1 && unruled == 0 {
+		if onV1() && unruled == 0 {
 			points.WantNone(t, "container.disk.io", byID, joiner, byDevice, "vdb")
 		} else {
 			points.Want(t, 8*(64<<10), "container.disk.io", byID, joiner, byDevice, "vdb", "disk.io.direction", "write")
@@ -95,7 +94,7 @@ func TestDockerCounters(t *testing.T) {
 			t.Errorf("the collector %s has other traffic than that of one eth0:\n%s", c.name, all)
 		}
 		for id, count := range (amounts{mover: 3, joiner: 1, outside: 1}) {
-			if onV1 && c == contained { // v1 lists no process of another PID namespace
+			if onV1() && c == contained { // v1 lists no process of another PID namespace
 				points.WantNone(t, "headroom.container.processes", byID, id)
 			} else {
 				points.Want(t, count, "headroom.container.processes", byID, id)

@@ -107,7 +107,7 @@ func TestDocker(t *testing.T) {
 		end := c.sink.AwaitEnding(t, greedy)
 		t.Logf("the collector %s gives the ending:\n%s", c.name, end.Brief())
 		kills := end.One(t, "headroom.end.oom_kills", "container.name", "greedy").Value
-		if onV1 := !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")(); kills == 0 && (!onV1 || !end.Has("headroom.end.oom_suspected")) {
+		if kills == 0 && (!onV1() || !end.Has("headroom.end.oom_suspected")) {
 			t.Error("it does not tell of the kill")
 		}
 		c.sink.AwaitEnding(t, pinned).Want(t, 0, "headroom.end.oom_kills")

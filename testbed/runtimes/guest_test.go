@@ -79,6 +79,8 @@ func sh(t *testing.T, script string) string {
 	return out
 }
 
+func onV1() bool { return !succeeds("test -e /sys/fs/cgroup/cgroup.controllers")() }
+
 // atEnd runs a script when the test ends, after showing the given units' logs if it failed.
 func atEnd(t *testing.T, script string, units ...string) {
 	t.Cleanup(func() {
