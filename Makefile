@@ -1,5 +1,7 @@
 # `make help` lists the targets.
 MODULES := . receiver/kubernetesreceiver cmd/otelcol-headroom examples examples/controller testbed testbed/runtimes/cadvisor
+# These hold no code to test or lint in place: they pin tools, or are a test's input.
+OTHER_MODULES := tools tools/apidiff tools/nfpm tools/prometheus testbed/adoption/testdata/service
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # The last release. Its exported API, metrics and configurations must keep working, which apidiff and test check.
 RELEASED := a3d377d5c9aa388b38cd3968dcaa9c4b1c0870fc
@@ -9,7 +11,7 @@ SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue,gateway
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -32,7 +34,7 @@ example: ## Build bin/example-scheduler
 sdk: ## Write the SDK alone to dist/headroom-sdk, for Go 1.23 and OpenTelemetry 1.32 or later
 	tools/sdk/write.sh "$(SDK)"
 
-run: build ## Report this host on localhost, or a cluster with SCHEDULER=slurm or SCHEDULER=kubernetes
+run: build ## Report this host on localhost, or a cluster with SCHEDULER=slurm, kubernetes or yarn
 	bin/otelcol-headroom $(if $(SCHEDULER),--config builtin:$(SCHEDULER))
 
 demo: build example ## Run the example scheduler beside the collector
@@ -47,6 +49,9 @@ test-guest: build ## Test on pure cgroup v2 in a small QEMU guest
 
 test-endurance: build ## Test under churn, overload and faults (as root; TESTFLAGS=-short for the short form)
 	$(call suite,endurance)
+
+test-gateway: build ## Test a gateway under load and faults
+	$(call suite,gateway)
 
 test-ocb: ## Build a collector from the manifest in the docs, with and without cgo
 	$(call suite,ocb)
@@ -95,6 +100,9 @@ bench-guest: build ## The same on cgroup v2 with memory, networks and a disk, in
 bench-gpu: build ## Measure the collector with 8 divided cards and 200 processes, on stand-ins
 	go test -C testbed -run '^$$' -bench . -benchtime 1x -timeout 20m ./gpu
 
+bench-gateway: build ## Measure a gateway at 1,000 to 10,000 hosts
+	go test -C testbed -tags gateway -run '^$$' -bench . -benchtime 1x -timeout 60m ./gateway $(BENCHFLAGS)
+
 bench-sdk: ## Compare the SDK's cost with its peers'
 	cd testbed && go test -run '^$$' -bench . ./sdk/
 
@@ -122,7 +130,7 @@ generate: ## Regenerate code from the metadata.yaml files and the ocb manifest
 	rm -r bin/ocb
 
 tidy: ## Tidy every go.mod
-	$(call each,go mod tidy,$(MODULES) tools)
+	$(call each,go mod tidy,$(MODULES) $(OTHER_MODULES))
 
 clean: ## Remove what was built
 	rm -rf bin dist
