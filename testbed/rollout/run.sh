@@ -1,6 +1,6 @@
 #!/bin/bash
 # run.sh [GO_TEST_FLAGS] tests the packages, the manifests, a fresh clone and `make apidiff`.
-# docs/deployment.md lists what each test needs. A test fetches or builds the rest when it first runs.
+# docs/testing.md lists what each test needs. A test fetches or builds the rest when it first runs.
 set -euo pipefail
 cd "$(dirname "$0")"
 export PATH=$PATH:/usr/sbin:/sbin
