@@ -28,6 +28,10 @@ resource_attributes:
     description: The system that started the container, such as docker, kubernetes or slurm.
     type: string
     enabled: true
+  headroom.cluster.name:
+    description: The `cluster` setting, if there is one.
+    type: string
+    enabled: true
   headroom.container.sandbox:
     description: True on a Kubernetes pod's sandbox (pause) container.
     type: bool

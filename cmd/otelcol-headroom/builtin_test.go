@@ -25,7 +25,7 @@ func resolveWith(t *testing.T, log *zap.Logger, uris ...string) (*confmap.Conf, 
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
 		URIs:               uris,
 		ProviderFactories:  providers(),
-		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower)},
+		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newNamer), confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower)},
 		ConverterSettings:  confmap.ConverterSettings{Logger: log},
 	})
 	if err != nil {

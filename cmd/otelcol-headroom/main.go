@@ -25,11 +25,11 @@ func providers() []confmap.ProviderFactory {
 func main() {
 	cmd := otelcol.NewCommand(otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "otelcol-headroom", Description: "Headroom's OpenTelemetry collector", Version: version},
-		Factories: factories,
+		Factories: func() (otelcol.Factories, error) { return withOwnResource(factories()) },
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
 			ProviderFactories: providers(),
 			ConverterFactories: []confmap.ConverterFactory{
-				confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower), confmap.NewConverterFactory(newSignpost),
+				confmap.NewConverterFactory(newNamer), confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower), confmap.NewConverterFactory(newSignpost),
 			},
 		}},
 		LoggingOptions: []zap.Option{sayNoLogsOnce()},

@@ -1,5 +1,5 @@
-# Sums by partition. To keep clusters apart in one Prometheus, give each
-# cluster's hosts a headroom_cluster_name label.
+# Sums by partition. To keep clusters apart in one Prometheus, set HEADROOM_CLUSTER
+# on each cluster's hosts, which gives them the label headroom_cluster_name.
 #
 # OTLP cannot say that a series has ended, so Prometheus would count a host that
 # is gone for five more minutes. The timestamp() tests cut that to 90 seconds.

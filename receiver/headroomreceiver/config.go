@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
@@ -28,6 +29,8 @@ type Config struct {
 	RootPath string `mapstructure:"root_path"`
 	// HostName replaces the detected host.name.
 	HostName string `mapstructure:"host_name"`
+	// Cluster is the value of headroom.cluster.name. If it is empty, there is no such attribute.
+	Cluster string `mapstructure:"cluster"`
 	// Partition is the partition that this host belongs to.
 	Partition string `mapstructure:"partition"`
 	// Resources gives the host's count of each custom resource type.
@@ -91,7 +94,7 @@ type ContainersConfig struct {
 // Unmarshal takes a number where a name goes. It reports wrong values along with unknown keys, which the collector would do in two runs.
 func (c *Config) Unmarshal(conf *confmap.Conf) error {
 	setting.BlankAsUnset(conf, "kubernetes::partition_labels")
-	namesErr := setting.NumbersAsText(conf, "partition", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol",
+	namesErr := setting.NumbersAsText(conf, "partition", "cluster", "host_name", "slurm::node_name", "labels::partition", "labels::queue", "labels::include", "slurm::scontrol",
 		"kubernetes::node_name", "kubernetes::partition_labels")
 	if err := errors.Join(setting.AmountsAsText(conf, "reserved::cpu", "reserved::memory"), conf.Unmarshal(c)); err != nil {
 		return errors.Join(namesErr, err, confmap.Validate(c))
@@ -112,6 +115,9 @@ func (c *Config) Validate() error {
 	}
 	if strings.TrimSpace(c.Partition) == "" {
 		errs = append(errs, errors.New("partition must not be empty"))
+	}
+	if !utf8.ValidString(c.Cluster) {
+		errs = append(errs, errors.New("cluster must be UTF-8"))
 	}
 	if p := c.CPU.Percentage; !isCount(p) || p == 0 || p > 100 {
 		errs = append(errs, fmt.Errorf("cpu.percentage must be above 0 and at most 100, not %v", p))

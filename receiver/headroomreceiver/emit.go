@@ -3,6 +3,7 @@ package headroomreceiver
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
@@ -37,6 +38,7 @@ func recordNode[R number](add func(pcommon.Timestamp, float64, string, string, s
 type emitter struct {
 	mb       *metadata.MetricsBuilder
 	hostName string
+	cluster  string
 	version  string
 	custom   map[string]float64 // the host's count of each custom resource type
 
@@ -55,7 +57,7 @@ func newEmitter(cfg *Config, set receiver.Settings, hostName string) *emitter {
 	mb, sieve := metadata.NewMetricsBuilder(cfg.MetricsBuilderConfig, set), metadata.MetricsBuilderConfig{ResourceAttributes: cfg.ResourceAttributes}
 	sieve.Metrics.ContainerCPUTime.Enabled = true
 	return &emitter{
-		mb: mb, hostName: hostName, version: set.BuildInfo.Version, custom: cfg.Resources,
+		mb: mb, hostName: hostName, cluster: strings.TrimSpace(cfg.Cluster), version: set.BuildInfo.Version, custom: cfg.Resources,
 		table: containerMetrics(mb), sieve: metadata.NewMetricsBuilder(sieve, set), bareImageName: cfg.Containers.BareImageName,
 		resources: map[*node.Label]described{}, spare: map[*node.Label]described{},
 	}
@@ -65,7 +67,7 @@ func (e *emitter) emit(snapshot *node.Snapshot) pmetric.Metrics {
 	gpus := gpuEmitter{e.mb, pcommon.NewTimestampFromTime(snapshot.Devices.At), &snapshot.Devices.Reading}
 	batch := pmetric.NewMetrics()
 	e.emitWorkloads(batch.ResourceMetrics(), snapshot, gpus)
-	gpus.emitDevices(e.hostName, snapshot.Host.Partition)
+	gpus.emitDevices(e.newResource(), snapshot.Host.Partition)
 	e.emitNode(snapshot)
 	e.mb.Emit().ResourceMetrics().MoveAndAppendTo(batch.ResourceMetrics())
 	return batch
@@ -104,7 +106,5 @@ func (e *emitter) emitNode(snapshot *node.Snapshot) {
 	for _, status := range snapshot.Sources {
 		mb.RecordHeadroomSourceStatusDataPoint(at, 1, status.Source, metadata.MapAttributeHeadroomSourceState[string(status.State)], status.Remedy)
 	}
-	rb := mb.NewResourceBuilder()
-	rb.SetHostName(e.hostName)
-	mb.EmitForResource(metadata.WithResource(rb.Emit()))
+	mb.EmitForResource(metadata.WithResource(e.newResource().Emit()))
 }

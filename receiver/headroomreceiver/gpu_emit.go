@@ -81,8 +81,8 @@ func (s gpuEmitter) usesOf(w *node.Workload) (metrics pmetric.MetricSlice, ok bo
 	return metrics, false
 }
 
-// emitDevices emits all devices under one resource, which carries host.name and the partition.
-func (s gpuEmitter) emitDevices(hostName, partition string) {
+// emitDevices emits all devices under one resource, which is the host's with the partition added.
+func (s gpuEmitter) emitDevices(rb *metadata.ResourceBuilder, partition string) {
 	if len(s.reading.Devices) == 0 {
 		return
 	}
@@ -95,8 +95,6 @@ func (s gpuEmitter) emitDevices(hostName, partition string) {
 		s.recordLinks(p, d)
 		s.recordHealth(p, d)
 	}
-	rb := s.mb.NewResourceBuilder()
-	rb.SetHostName(hostName)
 	if partition != "" {
 		rb.SetHeadroomPartition(partition)
 	}

@@ -6,16 +6,25 @@ import (
 	"github.com/otel-headroom/headroom/internal/node"
 	"github.com/otel-headroom/headroom/internal/platform"
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes"
+	"github.com/otel-headroom/headroom/receiver/headroomreceiver/internal/metadata"
 )
 
-func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
+// newResource starts with what every resource of this host has.
+func (e *emitter) newResource() *metadata.ResourceBuilder {
 	rb := e.mb.NewResourceBuilder()
+	if rb.SetHostName(e.hostName); e.cluster != "" {
+		rb.SetHeadroomClusterName(e.cluster)
+	}
+	return rb
+}
+
+func (e *emitter) resourceOf(l *node.Label) pcommon.Resource {
+	rb := e.newResource()
 	ifKnown := func(set func(string), value string) {
 		if value != "" {
 			set(value)
 		}
 	}
-	rb.SetHostName(e.hostName)
 	rb.SetContainerID(l.ID)
 	rb.SetContainerRuntimeName(string(l.Runtime))
 	ifKnown(rb.SetHeadroomPartition, l.Partition)

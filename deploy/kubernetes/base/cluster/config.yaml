@@ -1,6 +1,7 @@
 # Merged over builtin:kubernetes.
 receivers:
   kubernetes:
+    # If this is empty, HEADROOM_CLUSTER names the cluster.
     cluster: ${env:CLUSTER_NAME:-}
     partition_labels: ${env:PARTITION_LABELS:-}
     scheduler:

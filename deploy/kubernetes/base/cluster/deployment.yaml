@@ -27,6 +27,7 @@ spec:
             - {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://headroom-gateway:4318"}
             - {name: HEADROOM_BIND_HOST, value: localhost}
             - {name: HEADROOM_MEMORY_LIMIT_MIB, value: "400"}
+            - {name: HEADROOM_CLUSTER, valueFrom: {configMapKeyRef: {name: headroom-site, key: cluster, optional: true}}}
             - {name: PARTITION_LABELS, valueFrom: {configMapKeyRef: {name: headroom-pools, key: labels, optional: true}}}
           ports:
             - {name: health, containerPort: 13133}

@@ -30,6 +30,7 @@ spec:
             - {name: HEADROOM_PARTITION, value: default}
             - {name: HEADROOM_BIND_HOST, value: localhost}
             - {name: HEADROOM_MEMORY_LIMIT_MIB, value: "200"}
+            - {name: HEADROOM_CLUSTER, valueFrom: {configMapKeyRef: {name: headroom-site, key: cluster, optional: true}}}
             - {name: PARTITION_LABELS, valueFrom: {configMapKeyRef: {name: headroom-pools, key: labels, optional: true}}}
           ports:
             - {name: health, containerPort: 13133}

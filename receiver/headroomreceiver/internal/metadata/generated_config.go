@@ -1868,6 +1868,7 @@ type ResourceAttributesConfig struct {
 	ContainerImageTags       ResourceAttributeConfig `mapstructure:"container.image.tags"`
 	ContainerName            ResourceAttributeConfig `mapstructure:"container.name"`
 	ContainerRuntimeName     ResourceAttributeConfig `mapstructure:"container.runtime.name"`
+	HeadroomClusterName      ResourceAttributeConfig `mapstructure:"headroom.cluster.name"`
 	HeadroomContainerSandbox ResourceAttributeConfig `mapstructure:"headroom.container.sandbox"`
 	HeadroomJobAccount       ResourceAttributeConfig `mapstructure:"headroom.job.account"`
 	HeadroomJobArrayID       ResourceAttributeConfig `mapstructure:"headroom.job.array_id"`
@@ -1902,6 +1903,9 @@ func DefaultResourceAttributesConfig() ResourceAttributesConfig {
 			Enabled: true,
 		},
 		ContainerRuntimeName: ResourceAttributeConfig{
+			Enabled: true,
+		},
+		HeadroomClusterName: ResourceAttributeConfig{
 			Enabled: true,
 		},
 		HeadroomContainerSandbox: ResourceAttributeConfig{

@@ -25,6 +25,7 @@ func TestLogsBuilderAppendLogRecord(t *testing.T) {
 	rb.SetContainerImageTags([]any{"container.image.tags-item1", "container.image.tags-item2"})
 	rb.SetContainerName("container.name-val")
 	rb.SetContainerRuntimeName("container.runtime.name-val")
+	rb.SetHeadroomClusterName("headroom.cluster.name-val")
 	rb.SetHeadroomContainerSandbox(true)
 	rb.SetHeadroomJobAccount("headroom.job.account-val")
 	rb.SetHeadroomJobArrayID("headroom.job.array_id-val")

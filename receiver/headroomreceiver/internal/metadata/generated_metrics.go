@@ -4807,6 +4807,12 @@ func NewMetricsBuilder(mbc MetricsBuilderConfig, settings receiver.Settings, opt
 	if mbc.ResourceAttributes.ContainerRuntimeName.MetricsExclude != nil {
 		mb.resourceAttributeExcludeFilter["container.runtime.name"] = filter.CreateFilter(mbc.ResourceAttributes.ContainerRuntimeName.MetricsExclude)
 	}
+	if mbc.ResourceAttributes.HeadroomClusterName.MetricsInclude != nil {
+		mb.resourceAttributeIncludeFilter["headroom.cluster.name"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomClusterName.MetricsInclude)
+	}
+	if mbc.ResourceAttributes.HeadroomClusterName.MetricsExclude != nil {
+		mb.resourceAttributeExcludeFilter["headroom.cluster.name"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomClusterName.MetricsExclude)
+	}
 	if mbc.ResourceAttributes.HeadroomContainerSandbox.MetricsInclude != nil {
 		mb.resourceAttributeIncludeFilter["headroom.container.sandbox"] = filter.CreateFilter(mbc.ResourceAttributes.HeadroomContainerSandbox.MetricsInclude)
 	}

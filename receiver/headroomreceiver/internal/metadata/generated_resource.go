@@ -56,6 +56,13 @@ func (rb *ResourceBuilder) SetContainerRuntimeName(val string) {
 	}
 }
 
+// SetHeadroomClusterName sets provided value as "headroom.cluster.name" attribute.
+func (rb *ResourceBuilder) SetHeadroomClusterName(val string) {
+	if rb.config.HeadroomClusterName.Enabled {
+		rb.res.Attributes().PutStr("headroom.cluster.name", val)
+	}
+}
+
 // SetHeadroomContainerSandbox sets provided value as "headroom.container.sandbox" attribute.
 func (rb *ResourceBuilder) SetHeadroomContainerSandbox(val bool) {
 	if rb.config.HeadroomContainerSandbox.Enabled {

@@ -18,6 +18,7 @@ func TestResourceBuilder(t *testing.T) {
 			rb.SetContainerImageTags([]any{"container.image.tags-item1", "container.image.tags-item2"})
 			rb.SetContainerName("container.name-val")
 			rb.SetContainerRuntimeName("container.runtime.name-val")
+			rb.SetHeadroomClusterName("headroom.cluster.name-val")
 			rb.SetHeadroomContainerSandbox(true)
 			rb.SetHeadroomJobAccount("headroom.job.account-val")
 			rb.SetHeadroomJobArrayID("headroom.job.array_id-val")
@@ -41,9 +42,9 @@ func TestResourceBuilder(t *testing.T) {
 
 			switch tt {
 			case "default":
-				assert.Equal(t, 21, res.Attributes().Len())
-			case "all_set":
 				assert.Equal(t, 22, res.Attributes().Len())
+			case "all_set":
+				assert.Equal(t, 23, res.Attributes().Len())
 			case "none_set":
 				assert.Equal(t, 0, res.Attributes().Len())
 				return
@@ -74,6 +75,11 @@ func TestResourceBuilder(t *testing.T) {
 			assert.True(t, ok)
 			if ok {
 				assert.Equal(t, "container.runtime.name-val", containerRuntimeNameAttrVal.Str())
+			}
+			headroomClusterNameAttrVal, ok := res.Attributes().Get("headroom.cluster.name")
+			assert.True(t, ok)
+			if ok {
+				assert.Equal(t, "headroom.cluster.name-val", headroomClusterNameAttrVal.Str())
 			}
 			headroomContainerSandboxAttrVal, ok := res.Attributes().Get("headroom.container.sandbox")
 			assert.True(t, ok)

@@ -146,6 +146,8 @@ all_set:
       enabled: true
     container.runtime.name:
       enabled: true
+    headroom.cluster.name:
+      enabled: true
     headroom.container.sandbox:
       enabled: true
     headroom.job.account:
@@ -326,6 +328,8 @@ reaggregate_set:
     container.name:
       enabled: true
     container.runtime.name:
+      enabled: true
+    headroom.cluster.name:
       enabled: true
     headroom.container.sandbox:
       enabled: true
@@ -508,6 +512,8 @@ none_set:
       enabled: false
     container.runtime.name:
       enabled: false
+    headroom.cluster.name:
+      enabled: false
     headroom.container.sandbox:
       enabled: false
     headroom.job.account:
@@ -561,6 +567,10 @@ filter_set_include:
       metrics_include:
         - regexp: ".*"
     container.runtime.name:
+      enabled: true
+      metrics_include:
+        - regexp: ".*"
+    headroom.cluster.name:
       enabled: true
       metrics_include:
         - regexp: ".*"
@@ -654,6 +664,10 @@ filter_set_exclude:
       enabled: true
       metrics_exclude:
         - strict: "container.runtime.name-val"
+    headroom.cluster.name:
+      enabled: true
+      metrics_exclude:
+        - strict: "headroom.cluster.name-val"
     headroom.container.sandbox:
       enabled: true
       metrics_exclude:
