@@ -85,6 +85,9 @@ func (s *clusterScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 		s.explainGaps(reading)
 	}
 	reading.Name, reading.Source = s.cluster, health.Of(metadata.Type.String(), errors.Join(errs...), remedy)
+	if reading.NoQueues != "" && len(errs) == 0 {
+		reading.Source.State, reading.Source.Remedy = health.Unavailable, reading.NoQueues
+	}
 	return s.reporter.Report(&reading.Picture, time.Now())
 }
 
@@ -94,6 +97,10 @@ func (s *clusterScraper) explainGaps(r *yarn.Reading) {
 		if gap && s.logged.First(message) {
 			s.set.Logger.Info(message, fields...)
 		}
+	}
+	if r.Routed {
+		explain(true, "No scheduler busy or event metrics: a Router does not pass them on. They need a yarn receiver for each subcluster.")
+		return
 	}
 	var busy, backlog bool
 	for _, d := range r.Dispatchers {

@@ -72,16 +72,8 @@ func startCluster(t *testing.T, s setup) *cluster {
 		c.endpoints = append(c.endpoints, "http://"+site["yarn.resourcemanager.webapp.address"+id])
 	}
 
-	c.writeProperties("core-site.xml", "", properties{
-		"hadoop.tmp.dir": c.dir, "ipc.client.connect.retry.interval": "100", "ipc.client.rpc-timeout.ms": "300000",
-	}.with(s.core))
+	c.writeCommonFiles(s.core)
 	c.writeQueues(s.queues)
-	c.write("hadoop-metrics2.properties", "*.period=1\n") // also how long JMX values are cached
-	c.write("log4j.properties", "log4j.rootLogger=INFO,err\nlog4j.logger.http.requests=OFF\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n"+
-		"log4j.appender.err.target=System.err\nlog4j.appender.err.layout=org.apache.log4j.SimpleLayout\n")
-	hostname, err := os.Hostname()
-	harness.Must(t, err)
-	c.write("hosts", "127.0.0.1 localhost "+hostname+"\n")
 
 	for i, id := range suffixes {
 		own := site
@@ -104,6 +96,19 @@ func startCluster(t *testing.T, s setup) *cluster {
 		})
 	}
 	return c
+}
+
+// writeCommonFiles writes what every JVM reads.
+func (c *cluster) writeCommonFiles(core properties) {
+	c.writeProperties("core-site.xml", "", properties{
+		"hadoop.tmp.dir": c.dir, "ipc.client.connect.retry.interval": "100", "ipc.client.rpc-timeout.ms": "300000",
+	}.with(core))
+	c.write("hadoop-metrics2.properties", "*.period=1\n") // also how long JMX values are cached
+	c.write("log4j.properties", "log4j.rootLogger=INFO,err\nlog4j.logger.http.requests=OFF\nlog4j.appender.err=org.apache.log4j.ConsoleAppender\n"+
+		"log4j.appender.err.target=System.err\nlog4j.appender.err.layout=org.apache.log4j.SimpleLayout\n")
+	hostname, err := os.Hostname()
+	harness.Must(c.t, err)
+	c.write("hosts", "127.0.0.1 localhost "+hostname+"\n")
 }
 
 func (c *cluster) siteDefaults() properties {

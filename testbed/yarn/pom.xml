@@ -34,4 +34,24 @@
       <version>${hadoop.version}</version>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Of the releases that are tested, the Router's jar could be fetched only for this one. -->
+    <profile>
+      <id>router</id>
+      <activation>
+        <property>
+          <name>hadoop.version</name>
+          <value>3.4.2</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-yarn-server-router</artifactId>
+          <version>${hadoop.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

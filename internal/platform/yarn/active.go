@@ -21,6 +21,9 @@ type manager struct {
 	since time.Time
 	// infoErr is why /info could not tell, if it could not.
 	infoErr error
+	// isRouter says that it stands for a federation, which has these subclusters if /info could tell.
+	isRouter    bool
+	subclusters []string
 }
 
 // probe tells whether an endpoint is the active ResourceManager.
@@ -42,6 +45,7 @@ func (c *Client) findActive(ctx context.Context) (manager, error) {
 			return manager{}, fmt.Errorf("no active ResourceManager among the endpoints: %w", errors.Join(causes...))
 		}
 		active.infoErr = errs[active.Endpoint]
+		active.isRouter, _ = routerRefusal(active.infoErr)
 	}
 	c.last = slices.Index(c.endpoints, active.Endpoint)
 	return active, nil
@@ -86,8 +90,9 @@ func (c *Client) firstActive(ctx context.Context, endpoints []Endpoint, try prob
 
 func (c *Client) probeInfo(ctx context.Context, e Endpoint) (manager, error) {
 	var m manager
-	state, err := ask(ctx, c, e, rest("info", "clusterInfo"), func(d *decoder) (state string) {
-		for key := range d.members() {
+	state, err := ask(ctx, c, e, rest("info", ""), func(d *decoder) (state string) {
+		var ids []string
+		if m.isRouter = d.managers("clusterInfo", func(key []byte) {
 			switch string(key) {
 			case "haState":
 				state = d.text()
@@ -96,6 +101,8 @@ func (c *Client) probeInfo(ctx context.Context, e Endpoint) (manager, error) {
 					m.since = time.UnixMilli(ms)
 				}
 			}
+		}, func(id string) { ids = append(ids, id) }); m.isRouter {
+			m.since, m.subclusters, state = time.Time{}, ids, "" // every Router is active
 		}
 		return state
 	})

@@ -55,12 +55,13 @@ func (c *Client) Read(ctx context.Context) (*Reading, []error) {
 
 	r := &Reading{Picture: cluster.Picture{Since: active.since}}
 	var (
-		sched             scheduler
+		sched             schedulers
+		schedErr          error
 		pending           map[string]Resources
 		restLoad, jmxLoad load
 		events            map[event]cluster.Handled
 	)
-	errs := together(
+	tasks := []func() error{
 		func() (err error) {
 			nodes := rest("nodes", "nodes")
 			nodes.parameter, nodes.value = "states", nodeStates
@@ -68,28 +69,50 @@ func (c *Client) Read(ctx context.Context) (*Reading, []error) {
 			return err
 		},
 		func() (err error) {
-			sched, err = follow(ctx, c, active.Endpoint, rest("scheduler", "scheduler"), (*decoder).scheduler)
-			if sched.fair && hidesPending(sched.root) {
-				pending, err = askJMX(ctx, c, active, queueBeans+"*", func(d *decoder) map[string]Resources { return d.pendingByQueue(sched.units) })
+			sched, schedErr = follow(ctx, c, active.Endpoint, rest("scheduler", ""), (*decoder).schedulers)
+			if own := sched.own; own.fair && hidesPending(own.root) {
+				pending, err = askJMX(ctx, c, active, queueBeans+"*", func(d *decoder) map[string]Resources { return d.pendingByQueue(own.units) })
 			}
 			return err
 		},
-		func() (err error) {
-			restLoad, err = follow(ctx, c, active.Endpoint, rest("metrics", "clusterMetrics"), (*decoder).restLoad)
-			return err
-		},
-		func() (err error) {
-			jmxLoad, err = askJMX(ctx, c, active, clusterBean, (*decoder).jmxLoad)
-			return err
-		},
-		func() (err error) {
-			events, err = askJMX(ctx, c, active, eventBeans+"*", (*decoder).events)
-			return err
-		},
-	)
-	r.setDispatchers(restLoad, jmxLoad, events)
-	r.setQueues(sched, pending)
-	return r, slices.DeleteFunc(append(errs, active.infoErr), func(err error) bool { return err == nil })
+	}
+	// A Router has no ResourceManager's beans, and its /metrics has zeros for the dispatchers.
+	if !active.isRouter {
+		tasks = append(tasks,
+			func() (err error) {
+				restLoad, err = follow(ctx, c, active.Endpoint, rest("metrics", "clusterMetrics"), (*decoder).restLoad)
+				return err
+			},
+			func() (err error) {
+				jmxLoad, err = askJMX(ctx, c, active, clusterBean, (*decoder).jmxLoad)
+				return err
+			},
+			func() (err error) {
+				events, err = askJMX(ctx, c, active, eventBeans+"*", (*decoder).events)
+				return err
+			},
+		)
+	}
+	errs := together(tasks...)
+	if r.Partitions != nil && len(r.Partitions) == 0 {
+		r.Partitions[semconv.DefaultPartition] = emptyPartition()
+	}
+	refusedByRouter, oldRouter := routerRefusal(schedErr)
+	if r.Routed = active.isRouter || refusedByRouter || sched.subclusters != nil; !r.Routed {
+		r.setDispatchers(restLoad, jmxLoad, events)
+	}
+	switch {
+	case oldRouter:
+		r.NoQueues, schedErr = remedyOldRouter, nil
+		if _, lacksInfo := routerRefusal(active.infoErr); lacksInfo {
+			active.infoErr = nil
+		}
+	case sched.subclusters != nil:
+		schedErr = r.setFederatedQueues(active.subclusters, sched.subclusters)
+	default:
+		r.setQueues(sched.own, pending)
+	}
+	return r, slices.DeleteFunc(append(errs, schedErr, active.infoErr), func(err error) bool { return err == nil })
 }
 
 // together runs tasks at the same time, so that one that hangs costs the others nothing.
@@ -105,16 +128,12 @@ func together(tasks ...func() error) []error {
 
 // setQueues adds the scheduler's reply to the partitions summed from the nodes.
 func (r *Reading) setQueues(s scheduler, pending map[string]Resources) {
-	listed := r.Partitions != nil
-	if listed && len(r.Partitions) == 0 {
-		r.Partitions[semconv.DefaultPartition] = emptyPartition()
-	}
 	switch {
 	case s.root == nil:
 		r.UnsupportedScheduler = s.kind
 	case s.fair:
 		r.Queues = fairQueues(s.root, pending)
-	case !listed:
+	case r.Partitions == nil:
 		// One node that sends no utilization makes /nodes fail for all.
 		r.Queues = capacityQueues(s.root, nil)
 		r.Partitions = rootPartitions(s.root)

@@ -40,6 +40,9 @@ func FuzzReplies(f *testing.F) {
 			{"name":"Hadoop:service=ResourceManager,name=GenericEventTypeMetrics for a.SchedulerEventType","A_event_count":1,"A_processing_time":2},
 			{"name":"Hadoop:service=ResourceManager,name=QueueMetrics,q0=root","tag.Queue":"root.a","PendingMB":1,"PendingResource.yarn.io/gpu":1}]}`)
 	}
+	f.Add(`{"startedOn":"0","subCluster":[{"haState":"ACTIVE","subClusterId":"a"},{"subClusterId":"b"}]}`, `{"clusterMetrics":{}}`, `{}`,
+		expand(`{"subCluster":[{"subClusterId":"a","schedulerInfo":{"@type":"capacityScheduler","queueName":"root","usedCapacity":"50","resourcesUsed":@,"minEffectiveCapacity":@,"maxEffectiveCapacity":@}},
+			{"subClusterId":"b","schedulerInfo":{"@type":"fairScheduler","rootQueue":{"queueName":"root","usedResources":@,"maxResources":@,"clusterResources":@}}}]}`), `{"beans":[]}`)
 	f.Fuzz(func(t *testing.T, info, metrics, nodes, scheduler, jmx string) {
 		replies := canned{"info": info, "metrics": metrics, "nodes": nodes, "scheduler": scheduler, "jmx": jmx}
 		client := NewClient(&http.Client{Transport: replies}, Settings{Endpoints: []Endpoint{{"http", "rm", "1", ""}}, Timeout: time.Hour, MaxReply: mebibyte})

@@ -21,6 +21,7 @@ const (
 	maxPartitions    = 1000
 	maxQueueRows     = 100_000 // queues, and their lines for each partition
 	maxEventTypes    = 1000
+	maxSubclusters   = 1000
 )
 
 var errNotJSON = errors.New("the reply is not JSON")
@@ -38,17 +39,21 @@ type decoder struct {
 	rows     int
 }
 
-// decode hands the value under the reply's top-level key to read.
+// decode hands the value under the reply's top-level key to read, or the whole reply if key is empty.
 func decode(body io.Reader, limit measure.Bytes, key string, read func(*decoder)) error {
 	d := &decoder{
 		in:    jsontext.NewDecoder(newGuard(body, limit), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
 		units: map[string]unit{},
 	}
-	found := false
-	for name := range d.members() {
-		if string(name) == key {
-			found = true
-			read(d)
+	found := key == ""
+	if found {
+		read(d)
+	} else {
+		for name := range d.members() {
+			if string(name) == key {
+				found = true
+				read(d)
+			}
 		}
 	}
 	if d.err == nil {

@@ -113,15 +113,24 @@ func (q *fairQueue) reading(path string) cluster.Queue {
 		Guaranteed: q.steady.or(q.minimum).mapped(func(resource string, v float64) float64 { return max(v, q.minimum[resource]) }),
 		Limit:      q.limit,
 	}
-	if q.allocated == nil || q.cluster == nil {
-		return r
-	}
-	held := q.allocated.mapped(func(resource string, v float64) float64 { return v + q.reserved[resource] }).shareOf(q.cluster, q.dominant)
-	r.AbsoluteUsedCapacity = measure.Some(held)
-	if guaranteed := Resources(r.Guaranteed).shareOf(q.cluster, q.dominant); guaranteed > 0 {
-		r.UsedCapacity = measure.Some(held / guaranteed)
-	} else if held == 0 {
-		r.UsedCapacity = measure.Some(0.0)
+	if q.allocated != nil && q.cluster != nil {
+		setShares(&r, q.cluster, q.dominant)
 	}
 	return r
+}
+
+// heldBy returns what a queue is allocated and has reserved.
+func heldBy(q *cluster.Queue) Resources {
+	return Resources(q.Allocated).mapped(func(resource string, v float64) float64 { return v + q.Reserved[resource] })
+}
+
+// setShares works out a queue's ratios from its amounts and its partition's size.
+func setShares(q *cluster.Queue, total Resources, dominant bool) {
+	held := heldBy(q).shareOf(total, dominant)
+	q.AbsoluteUsedCapacity = measure.Some(held)
+	if guaranteed := Resources(q.Guaranteed).shareOf(total, dominant); guaranteed > 0 {
+		q.UsedCapacity = measure.Some(held / guaranteed)
+	} else if held == 0 {
+		q.UsedCapacity = measure.Some(0.0)
+	}
 }

@@ -9,6 +9,10 @@ type Reading struct {
 	cluster.Picture
 	// UnsupportedScheduler is the type of a scheduler whose queues cannot be read.
 	UnsupportedScheduler string
+	// Routed says that a Router answered, which tells nothing of the ResourceManagers' dispatchers.
+	Routed bool
+	// NoQueues is the remedy, if a Router's queues cannot be had.
+	NoQueues string
 }
 
 // The ResourceManager's two event loops.

@@ -18,7 +18,7 @@ type request struct {
 	path string
 	// parameter and value make up the query, if there is one.
 	parameter, value string
-	// wrapper is the top-level key of the reply.
+	// wrapper is the top-level key of the reply. It is empty if that differs between a ResourceManager and a Router.
 	wrapper string
 }
 

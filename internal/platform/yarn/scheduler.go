@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// scheduler is a /scheduler reply.
+// scheduler is what one ResourceManager says of its queues.
 type scheduler struct {
 	kind string
 	// root is nil if the scheduler is of a kind that has no queues.
@@ -23,31 +23,56 @@ type queue struct {
 	fairQueue
 }
 
-func (d *decoder) scheduler() scheduler {
-	s := scheduler{units: d.units}
-	d.eachUnder("schedulerInfo", func() {
-		// The Capacity Scheduler's root queue is this very object.
-		self := &queue{}
-		for key := range d.members() {
-			switch string(key) {
-			case "type":
-				s.kind = d.text()
-			case "rootQueue":
-				s.root, s.fair = d.queue(), true
-			default:
-				self.read(d, key)
-			}
+// schedulers is a /scheduler reply: a ResourceManager's own, or a Router's by subcluster.
+type schedulers struct {
+	own         scheduler
+	subclusters map[string]scheduler // nil unless it is a Router's
+}
+
+func (d *decoder) schedulers() (all schedulers) {
+	var s scheduler
+	found := map[string]scheduler{}
+	routed := d.managers("scheduler", func(key []byte) {
+		if string(key) == "schedulerInfo" {
+			d.each(func() { s.read(d) })
 		}
-		if !s.fair && self.name != "" {
-			s.root = self
-		}
+	}, func(id string) {
+		d.fail(s.check())
+		found[id], s = s, scheduler{}
 	})
-	if s.root != nil {
-		d.fail(s.root.qualify("", map[string]bool{}))
-	} else if s.kind == "" || s.kind == "capacityScheduler" || s.kind == "fairScheduler" {
-		d.fail(errors.New("the reply has no root queue"))
+	if routed {
+		return schedulers{subclusters: found}
 	}
-	return s
+	return schedulers{own: found[""]}
+}
+
+func (s *scheduler) read(d *decoder) {
+	s.units = d.units
+	// The Capacity Scheduler's root queue is this very object.
+	self := &queue{}
+	for key := range d.members() {
+		switch string(key) {
+		case "type", "@type":
+			s.kind = d.text()
+		case "rootQueue":
+			s.root, s.fair = d.queue(), true
+		default:
+			self.read(d, key)
+		}
+	}
+	if !s.fair && self.name != "" {
+		s.root = self
+	}
+}
+
+// check gives the queues their full paths, and returns what is wrong with them.
+func (s *scheduler) check() error {
+	if s.root != nil {
+		return s.root.qualify("", map[string]bool{})
+	} else if s.kind == "" || s.kind == "capacityScheduler" || s.kind == "fairScheduler" {
+		return errors.New("the reply has no root queue")
+	}
+	return nil
 }
 
 func (d *decoder) queue() *queue {

@@ -71,7 +71,7 @@ final class Nodes {
 
   void simulate(String name, Resource size) throws Exception {
     // The port only tells nodes apart: nothing connects to a simulated node.
-    NodeId id = NodeId.newInstance("localhost", ids.size() + 1);
+    NodeId id = NodeId.newInstance("localhost", conf.getInt("driver.first-node-port", 1) + ids.size());
     Simulated node = new Simulated();
     RegisterNodeManagerRequest request = RegisterNodeManagerRequest.newInstance(
         id, 0, size, YarnVersionInfo.getVersion(), List.of(), List.of());
