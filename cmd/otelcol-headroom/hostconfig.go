@@ -10,11 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
-	"go.opentelemetry.io/collector/receiver"
-	metricnoop "go.opentelemetry.io/otel/metric/noop"
-	tracenoop "go.opentelemetry.io/otel/trace/noop"
-	"go.uber.org/zap"
 
+	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/standalone"
 	"github.com/otel-headroom/headroom/internal/node"
 	"github.com/otel-headroom/headroom/receiver/headroomreceiver"
 )
@@ -27,14 +24,23 @@ func (f *configFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.sets, "set", nil, "One setting, such as receivers.headroom.root_path=/hostfs")
 }
 
-func (f *configFlags) resolve(ctx context.Context) (*confmap.Conf, error) {
+// locations returns the configurations in the order in which they are merged.
+func (f *configFlags) locations() ([]string, error) {
 	uris := slices.Clone(f.uris)
-	for _, set := range f.sets {
+	for i, set := range f.sets {
 		key, value, ok := strings.Cut(set, "=")
 		if !ok {
-			return nil, fmt.Errorf("--set must be KEY=VALUE, not %q", set)
+			return nil, fmt.Errorf("--set must be KEY=VALUE, but number %d has no =", i+1) // its text may hold a secret
 		}
 		uris = append(uris, "yaml:"+strings.ReplaceAll(strings.TrimSpace(key), ".", confmap.KeyDelimiter)+": "+strings.TrimSpace(value))
+	}
+	return uris, nil
+}
+
+func (f *configFlags) resolve(ctx context.Context) (*confmap.Conf, error) {
+	uris, err := f.locations()
+	if err != nil {
+		return nil, err
 	}
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: uris, ProviderFactories: providers(), DefaultScheme: "env"})
 	if err != nil {
@@ -50,30 +56,11 @@ func (f *configFlags) sampling(ctx context.Context) (cfg node.Config, hostName s
 	if err != nil {
 		return cfg, "", err
 	}
-	factory := headroomreceiver.NewFactory()
-	id, ok := hostReceiver(conf, factory.Type())
+	id, ok := hostReceiver(conf, headroomreceiver.NewFactory().Type())
 	if !ok {
 		return cfg, "", errors.New("the configuration has no headroom receiver: to add a file to the built-in one, put --config builtin:default first")
 	}
-	config := factory.CreateDefaultConfig()
-	settings, err := conf.Sub("receivers" + confmap.KeyDelimiter + id.String())
-	if err == nil {
-		err = settings.Unmarshal(config)
-	}
-	if err == nil {
-		err = confmap.Validate(config)
-	}
-	if err != nil {
-		return cfg, "", fmt.Errorf("receivers::%s: %w", id, err)
-	}
-	telemetry := component.TelemetrySettings{Logger: zap.NewNop(), MeterProvider: metricnoop.NewMeterProvider(), TracerProvider: tracenoop.NewTracerProvider()}
-	r, err := factory.CreateMetrics(ctx, receiver.Settings{ID: id, TelemetrySettings: telemetry}, config, nil)
-	if err != nil {
-		return cfg, "", err
-	}
-	return r.(interface {
-		Sampling(context.Context) (node.Config, string, error)
-	}).Sampling(ctx)
+	return standalone.Sampling(ctx, conf, id)
 }
 
 // hostReceiver returns the first of a type, by name, that is in a pipeline, or else the first that is configured.

@@ -23,7 +23,7 @@ func providers() []confmap.ProviderFactory {
 }
 
 func main() {
-	cmd := otelcol.NewCommand(otelcol.CollectorSettings{
+	settings := otelcol.CollectorSettings{
 		BuildInfo: component.BuildInfo{Command: "otelcol-headroom", Description: "Headroom's OpenTelemetry collector", Version: version},
 		Factories: func() (otelcol.Factories, error) { return withOwnResource(factories()) },
 		ConfigProviderSettings: otelcol.ConfigProviderSettings{ResolverSettings: confmap.ResolverSettings{
@@ -33,8 +33,9 @@ func main() {
 			},
 		}},
 		LoggingOptions: []zap.Option{sayNoLogsOnce()},
-	})
-	cmd.AddCommand(newTopCommand())
+	}
+	cmd := otelcol.NewCommand(settings)
+	cmd.AddCommand(newTopCommand(), newDoctorCommand(settings))
 	// The default goes in the flag, because a lone --set would replace ResolverSettings.URIs.
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if config := cmd.Flags().Lookup("config"); config != nil && !config.Changed {

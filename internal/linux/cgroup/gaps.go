@@ -11,6 +11,11 @@ import (
 // Gap is something that this host's cgroups cannot give.
 type Gap struct{ What, Remedy string }
 
+const (
+	remedyCPUAccounting    = "mount the cpuacct controller, or cgroup v2"
+	remedyMemoryAccounting = "boot with cgroup_enable=memory"
+)
+
 // Gaps lists what will be missing from every reading.
 func (t *Tree) Gaps() []Gap {
 	var gaps []Gap
@@ -26,10 +31,10 @@ func (t *Tree) Gaps() []Gap {
 		return string(b), err == nil
 	}
 	if !t.mounts.has(cpuacct) && !t.mounts.has(unified) {
-		gaps = append(gaps, Gap{"CPU use is not accounted", "mount the cpuacct controller, or cgroup v2"})
+		gaps = append(gaps, Gap{"CPU use is not accounted", remedyCPUAccounting})
 	}
 	if enabled, _ := rootFile("cgroup.controllers"); !t.mounts.has(memory) && !slices.Contains(strings.Fields(enabled), "memory") {
-		gaps = append(gaps, Gap{"memory use is not accounted", "boot with cgroup_enable=memory"})
+		gaps = append(gaps, Gap{"memory use is not accounted", remedyMemoryAccounting})
 	}
 	if _, ok := rootFile("cpu.pressure"); !ok {
 		gaps = append(gaps, Gap{"pressure is not accounted", "use cgroup v2 or hybrid on Linux 4.20 or later, and boot with psi=1"})

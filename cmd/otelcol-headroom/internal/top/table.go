@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/terminal"
 )
 
 // table has figures, and a name in its last column, where its width and direction disturb nothing.
@@ -29,7 +31,7 @@ func (t *table) lines(room size) []string {
 		for i, width := range widths {
 			fmt.Fprintf(&line, "%*s ", width, row[i])
 		}
-		lines = append(lines, strings.TrimRight(line.String()+" "+elide(inert(row[len(widths)]), room.width-line.Len()-1), " "))
+		lines = append(lines, strings.TrimRight(line.String()+" "+elide(terminal.Inert(row[len(widths)]), room.width-line.Len()-1), " "))
 	}
 	if more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more: see top --once", more))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/terminal"
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/node/account"
 )
@@ -25,15 +26,15 @@ type size struct{ width, height int }
 
 // lines lays the report out to fit. Every line is inert.
 func (r *Report) lines(screen size) []string {
-	lines := []string{inert(fmt.Sprintf("%s  partition %s  %s  (- is unknown, or no limit)", r.Host, cmp.Or(r.Partition, "-"), r.Time.Format(time.TimeOnly)))}
+	lines := []string{terminal.Inert(fmt.Sprintf("%s  partition %s  %s  (- is unknown, or no limit)", r.Host, cmp.Or(r.Partition, "-"), r.Time.Format(time.TimeOnly)))}
 	for _, s := range r.Sources {
 		// Most hosts have no GPU, which is no news.
 		if s.State == health.Failing || s.State == health.Unavailable && s.Name != "gpu" {
-			lines = append(lines, inert(fmt.Sprintf("%s is %s: %s", s.Name, s.State, s.Remedy)))
+			lines = append(lines, terminal.Inert(fmt.Sprintf("%s is %s: %s", s.Name, s.State, s.Remedy)))
 		}
 	}
 	for _, problem := range r.Problems {
-		lines = append(lines, inert(problem))
+		lines = append(lines, terminal.Inert(problem))
 	}
 	shown := r.shown()
 	lines = append(lines, r.capacityTable(shown).lines(screen)...)
