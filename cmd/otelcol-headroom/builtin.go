@@ -1,18 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/confmap"
-	"go.opentelemetry.io/collector/pipeline"
 	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/platform/yarn"
 )
 
 const (
@@ -23,23 +25,34 @@ const (
 //go:embed default.yaml
 var defaultYAML []byte
 
-const bindHostVariable = "HEADROOM_BIND_HOST"
+const yarnVariable = "HEADROOM_YARN_ENDPOINT"
 
 var reference = regexp.MustCompile(`\$\{env:(\w+):-([^}]*)\}`)
 
-// settle does what the resolver would not: it takes an empty variable for an
-// unset one, as an empty host would listen everywhere, and puts an IPv6 host in brackets.
-func settle(config []byte, getenv func(string) string) []byte {
+// settle takes an empty variable for an unset one, which the resolver would not.
+func settle(config []byte) []byte {
 	return reference.ReplaceAllFunc(config, func(ref []byte) []byte {
-		parts := reference.FindSubmatch(ref)
-		switch name, value := string(parts[1]), strings.TrimSpace(getenv(string(parts[1]))); {
-		case value == "":
+		if parts := reference.FindSubmatch(ref); variable(string(parts[1])) == "" {
 			return parts[2]
-		case name == bindHostVariable && strings.Contains(value, ":") && net.ParseIP(value) != nil:
-			return []byte("[" + value + "]")
 		}
 		return ref
 	})
+}
+
+// addresses returns each listener's, with its variables filled in and an IPv6 host in brackets.
+func addresses(conf *confmap.Conf) *confmap.Conf {
+	all := map[string]any{}
+	for _, l := range listeners() {
+		template, _ := l.address(conf)
+		all[l.addressKey()] = builtinAddress(reference.ReplaceAllStringFunc(template, func(ref string) string {
+			value := variable(reference.FindStringSubmatch(ref)[1])
+			if ip, err := netip.ParseAddr(value); err == nil && ip.Is6() {
+				return "[" + value + "]"
+			}
+			return value
+		}))
+	}
+	return confmap.NewFromStringMap(all)
 }
 
 // builtin serves the embedded configuration. builtin:NAME is the same with the receiver of that name in place of the host's.
@@ -51,7 +64,7 @@ func (builtin) Scheme() string                 { return builtinScheme }
 func (builtin) Shutdown(context.Context) error { return nil }
 
 func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
-	retrieved, err := confmap.NewRetrievedFromYAML(settle(defaultYAML, os.Getenv))
+	retrieved, err := confmap.NewRetrievedFromYAML(settle(defaultYAML))
 	if err != nil {
 		return nil, err
 	}
@@ -59,51 +72,56 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 	if err != nil {
 		return nil, err
 	}
+	if err := conf.Merge(addresses(conf)); err != nil {
+		return nil, err
+	}
 	if uri != defaultURI {
-		if conf, err = insteadOfTheHost(conf, strings.TrimPrefix(uri, builtinScheme+":")); err != nil {
+		if err := insteadOfTheHost(conf, strings.TrimPrefix(uri, builtinScheme+":")); err != nil {
 			return nil, err
 		}
 	}
-	forMetrics, err := destinationFrom(os.Getenv, pipeline.SignalMetrics)
+	destinations, err := destinationsFrom(os.Getenv, b.log)
 	if err != nil {
 		return nil, err
 	}
-	// These variables may have been set for other programs, and must not cost the metrics.
-	forLogs, err := logsDestinationFrom(os.Getenv)
-	if err != nil {
-		b.log.Warn("Endings go with the metrics, since their own destination is not valid", zap.Error(err))
-	}
-	for _, to := range []*destination{forMetrics, forLogs} {
-		if to == nil {
-			continue
-		}
-		if to.isSelf(os.Getenv) {
-			b.log.Warn("Not exporting over OTLP: the endpoint is this collector's own receiver",
-				zap.String("endpoint", to.url.Host), zap.String("remedy", "change HEADROOM_OTLP_GRPC_PORT and HEADROOM_OTLP_HTTP_PORT, or the endpoint"))
-		} else if err := conf.Merge(to.addedTo(conf)); err != nil {
+	for _, to := range destinations {
+		if err := conf.Merge(to.addedTo(conf)); err != nil {
 			return nil, err
 		}
 	}
 	return confmap.NewRetrieved(conf.ToStringMap())
 }
 
-// insteadOfTheHost replaces the host's receiver with one that the built-in configuration does not have.
-func insteadOfTheHost(conf *confmap.Conf, name string) (*confmap.Conf, error) {
-	factories, err := components()
-	if err != nil {
-		return nil, err
+// insteadOfTheHost replaces the host's receiver with a scheduler's.
+func insteadOfTheHost(conf *confmap.Conf, name string) error {
+	if !slices.Contains(schedulerTypes(), name) {
+		return fmt.Errorf("there is no %s:%s: the built-in configurations are default, %s", builtinScheme, name, strings.Join(schedulerTypes(), ", "))
 	}
-	var choices []string
-	for kind := range factories.Receivers {
-		if !conf.IsSet("receivers::" + kind.String()) {
-			choices = append(choices, kind.String())
+	settings := map[string]any{}
+	if name == "yarn" {
+		endpoints, err := resourceManagers()
+		if err != nil {
+			return err
 		}
+		settings["endpoints"] = endpoints
 	}
-	if slices.Sort(choices); !slices.Contains(choices, name) {
-		return nil, fmt.Errorf("there is no %s:%s: the built-in configurations are default, %s", builtinScheme, name, strings.Join(choices, ", "))
+	conf.Delete("receivers::" + hostType)
+	return conf.Merge(confmap.NewFromStringMap(map[string]any{"receivers::" + name: settings, metricsPipeline + "::receivers": []any{name, otlpType}}))
+}
+
+// resourceManagers reads a list of URLs. An entry may be host:port, as yarn-site.xml has it, or a host alone, with Hadoop's usual port.
+func resourceManagers() (endpoints []any, err error) {
+	for i, entry := range strings.Fields(strings.ReplaceAll(cmp.Or(variable(yarnVariable), "localhost"), ",", " ")) {
+		if !strings.Contains(entry, ":") {
+			entry += ":8088"
+		}
+		if !strings.Contains(entry, "://") {
+			entry = "http://" + entry
+		}
+		if _, err := yarn.ParseEndpoint(entry); err != nil {
+			return nil, fmt.Errorf("%s: entry %d: %w", yarnVariable, i+1, err)
+		}
+		endpoints = append(endpoints, literal(entry))
 	}
-	conf.Delete("receivers::headroom")
-	return conf, conf.Merge(confmap.NewFromStringMap(map[string]any{
-		"receivers::" + name: map[string]any{}, metricsPipeline + "::receivers": []any{name, "otlp"},
-	}))
+	return endpoints, nil
 }

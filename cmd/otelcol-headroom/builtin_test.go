@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -25,7 +27,7 @@ func resolveWith(t *testing.T, log *zap.Logger, uris ...string) (*confmap.Conf, 
 	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
 		URIs:               uris,
 		ProviderFactories:  providers(),
-		ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newNamer), confmap.NewConverterFactory(newExpiry), confmap.NewConverterFactory(newLogsFollower)},
+		ConverterFactories: converters(func() bool { return false }),
 		ConverterSettings:  confmap.ConverterSettings{Logger: log},
 	})
 	if err != nil {
@@ -42,7 +44,7 @@ func TestABuiltInConfigurationForEachScheduler(t *testing.T) {
 	if got := fmt.Sprint(conf.Get("service::pipelines::metrics::receivers")); got != "[slurm otlp]" || conf.IsSet("receivers::headroom") || !conf.IsSet("receivers::slurm") {
 		t.Errorf("the receivers are %s, of %v", got, conf.Get("receivers"))
 	}
-	for _, uri := range []string{"builtin:Slurm", "builtin:otlp", "builtin:"} {
+	for _, uri := range []string{"builtin:Slurm", "builtin:otlp", "builtin:nop", "builtin:"} {
 		if _, err := resolveWith(t, zap.NewNop(), uri); err == nil || !strings.Contains(err.Error(), "are default, kubernetes, slurm, yarn") {
 			t.Errorf("%s gives %v", uri, err)
 		}
@@ -95,8 +97,7 @@ func TestListeningEverywhereMakesTheHostsNameOurOwn(t *testing.T) {
 	}
 	d := destination{url: &url.URL{Host: name + ":4318"}}
 	for bound, want := range map[string]bool{"0.0.0.0": true, "::": true, "": name == "localhost"} {
-		t.Setenv(bindHostVariable, bound)
-		if d.isSelf(os.Getenv) != want {
+		if d.reaches(net.JoinHostPort(cmp.Or(bound, "localhost"), "4318")) != want {
 			t.Errorf("bound to %q: want %v", bound, want)
 		}
 	}

@@ -1,4 +1,4 @@
-# What the collector runs when it is given no --config.
+# What the collector runs when it is given no --config. Any of its ports may be "off".
 receivers:
   headroom:
     root_path: ${env:HEADROOM_ROOT_PATH:-/}

@@ -3,14 +3,16 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/pipeline"
+	"go.uber.org/zap"
 )
 
 const (
@@ -24,30 +26,25 @@ const (
 
 // destination is where the standard OTEL_EXPORTER_OTLP_* variables ask one signal to be sent.
 type destination struct {
-	signal   pipeline.Signal
-	url      *url.URL
-	protocol string
-	headers  map[string]string
+	signal      pipeline.Signal
+	url         *url.URL
+	protocol    string
+	headers     map[string]string
+	compression string
+	timeout     time.Duration // 0 for none
 	// The files of the CA's certificate, and of our own certificate and key.
 	caFile, certFile, keyFile string
 }
 
 // destinationFrom returns nil if no endpoint is set.
-func destinationFrom(getenv func(string) string, signal pipeline.Signal) (*destination, error) {
-	own := ownPrefix(signal)
-	setting := func(name string) (key, value string) {
-		if key = own + name; getenv(key) == "" {
-			key = "OTEL_EXPORTER_OTLP_" + name
-		}
-		return key, strings.TrimSpace(getenv(key))
-	}
-	endpointKey, endpoint := setting("ENDPOINT")
+func destinationFrom(env otlpEnvironment) (*destination, error) {
+	endpointKey, endpoint := env.text("ENDPOINT")
 	if endpoint == "" {
 		return nil, nil
 	}
 	if !strings.Contains(endpoint, "://") {
 		scheme := "https://"
-		if _, insecure := setting("INSECURE"); strings.EqualFold(insecure, "true") {
+		if env.choice("INSECURE", "true", "false") == "true" {
 			scheme = "http://"
 		}
 		endpoint = scheme + endpoint
@@ -56,46 +53,53 @@ func destinationFrom(getenv func(string) string, signal pipeline.Signal) (*desti
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s must be an http or https URL, such as http://gateway:%s", endpointKey, httpPort)
 	}
-	d := &destination{signal: signal, url: u}
-
-	protocolKey, protocol := setting("PROTOCOL")
-	switch d.protocol = protocol; protocol {
-	case protocolGRPC, protocolProto, protocolJSON:
-	case "":
+	d := &destination{signal: env.signal, url: u, compression: cmp.Or(env.choice("COMPRESSION", "gzip", "none"), "gzip"), timeout: env.timeout()}
+	if d.protocol = env.choice("PROTOCOL", protocolGRPC, protocolProto, protocolJSON); d.protocol == "" {
 		if d.protocol = protocolProto; u.Port() == grpcPort {
 			d.protocol = protocolGRPC
 		}
-	default:
-		return nil, fmt.Errorf("%s must be %s, %s or %s, not %q", protocolKey, protocolGRPC, protocolProto, protocolJSON, protocol)
 	}
-	if d.protocol != protocolGRPC && !strings.HasPrefix(endpointKey, own) {
-		d.url = u.JoinPath("v1", signal.String())
+	if d.protocol != protocolGRPC && !strings.HasPrefix(endpointKey, ownPrefix(env.signal)) {
+		d.url = u.JoinPath("v1", env.signal.String())
 	}
 
-	headersKey, headers := setting("HEADERS")
+	headersKey, headers := env.text("HEADERS")
 	if d.headers, err = parseHeaders(headers); err != nil {
 		return nil, fmt.Errorf("%s: %w", headersKey, err)
 	}
-	_, d.caFile = setting("CERTIFICATE")
-	_, d.certFile = setting("CLIENT_CERTIFICATE")
-	_, d.keyFile = setting("CLIENT_KEY")
+	_, d.caFile = env.text("CERTIFICATE")
+	_, d.certFile = env.text("CLIENT_CERTIFICATE")
+	_, d.keyFile = env.text("CLIENT_KEY")
 	return d, nil
 }
 
-func ownPrefix(signal pipeline.Signal) string {
-	return "OTEL_EXPORTER_OTLP_" + strings.ToUpper(signal.String()) + "_"
+// destinationsFrom returns the metrics' destination, if there is one, and that of the logs, if it is another.
+func destinationsFrom(getenv func(string) string, log *zap.Logger) ([]*destination, error) {
+	ignored := map[string]string{}
+	forMetrics, err := destinationFrom(otlpEnvironment{getenv, pipeline.SignalMetrics, ignored})
+	if err != nil {
+		return nil, err
+	}
+	var forLogs *destination
+	if logsGoApart(getenv) && !logsAreOff(getenv) {
+		// These variables may have been set for other programs, and must not cost the metrics.
+		if forLogs, err = destinationFrom(otlpEnvironment{getenv, pipeline.SignalLogs, ignored}); err != nil {
+			log.Warn("Endings go with the metrics, since their own destination is not valid", zap.Error(err))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(ignored)) {
+		log.Warn("Ignoring " + key + ": " + ignored[key])
+	}
+	return slices.DeleteFunc([]*destination{forMetrics, forLogs}, func(d *destination) bool { return d == nil }), nil
 }
 
-// logsDestinationFrom returns nil unless the variables give logs another destination than the metrics'.
-func logsDestinationFrom(getenv func(string) string) (*destination, error) {
-	apart := getenv(ownPrefix(pipeline.SignalMetrics)+"ENDPOINT") != ""
-	for _, name := range []string{"ENDPOINT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"} {
-		apart = apart || getenv(ownPrefix(pipeline.SignalLogs)+name) != ""
+// logsGoApart reports whether the variables ask for logs to be sent otherwise than the metrics.
+func logsGoApart(getenv func(string) string) bool {
+	anySet := func(signal pipeline.Signal, names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(getenv(ownPrefix(signal)+name)) != "" })
 	}
-	if !apart || logsAreOff(getenv) {
-		return nil, nil
-	}
-	return destinationFrom(getenv, pipeline.SignalLogs)
+	return anySet(pipeline.SignalMetrics, "ENDPOINT", "COMPRESSION", "TIMEOUT") ||
+		anySet(pipeline.SignalLogs, "ENDPOINT", "COMPRESSION", "TIMEOUT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY")
 }
 
 // parseHeaders reads "a=1,b=x%20y". Its errors leave the text out, since it may hold a secret.
@@ -115,67 +119,56 @@ func parseHeaders(list string) (map[string]string, error) {
 	return headers, nil
 }
 
-// isSelf recognises the built-in configuration's own receiver, to which every batch would be sent round for ever.
-func (d *destination) isSelf(getenv func(string) string) bool {
-	port := d.url.Port()
-	if port != cmp.Or(getenv("HEADROOM_OTLP_GRPC_PORT"), grpcPort) && port != cmp.Or(getenv("HEADROOM_OTLP_HTTP_PORT"), httpPort) {
-		return false
-	}
-	bound := strings.Trim(getenv(bindHostVariable), "[]")
-	own := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", bound}
-	if net.ParseIP(bound).IsUnspecified() {
-		own = append(own, hostAliases()...)
-	}
-	return slices.ContainsFunc(own, func(name string) bool { return strings.EqualFold(name, d.url.Hostname()) })
+func (d *destination) port() string {
+	return cmp.Or(d.url.Port(), map[string]string{"http": "80", "https": "443"}[d.url.Scheme])
 }
 
-// hostAliases returns this host's name and addresses, as far as they are known without asking DNS.
-func hostAliases() []string {
-	name, _ := os.Hostname()
-	short, _, _ := strings.Cut(name, ".")
-	aliases := []string{name, short}
-	addrs, _ := net.InterfaceAddrs()
-	for _, addr := range addrs {
-		if network, ok := addr.(*net.IPNet); ok {
-			aliases = append(aliases, network.IP.String())
-		}
+func (d *destination) exporterName() string {
+	name := "otlp_http"
+	if d.protocol == protocolGRPC {
+		name = "otlp_grpc"
 	}
-	return aliases
+	if d.signal == pipeline.SignalLogs {
+		name += "/" + ownLogsExporter
+	}
+	return name
 }
+
+// endpointSetting returns the exporter's key that says where to send, and its value.
+func (d *destination) endpointSetting() (key, value string) {
+	if d.protocol == protocolGRPC {
+		return "endpoint", d.url.Scheme + "://" + net.JoinHostPort(d.url.Hostname(), d.port())
+	}
+	return d.signal.String() + "_endpoint", d.url.String()
+}
+
+// literal keeps the resolver from expanding ${...} in a value.
+func literal(value string) string { return strings.ReplaceAll(value, "$", "$$") }
 
 // addedTo returns what must be merged into conf for its pipeline to export here too.
 func (d *destination) addedTo(conf *confmap.Conf) *confmap.Conf {
-	// The resolver would expand ${...} in these values.
-	literal := strings.NewReplacer("$", "$$").Replace
 	headers := map[string]any{}
 	for name, value := range d.headers {
 		headers[name] = literal(value)
 	}
+	key, endpoint := d.endpointSetting()
 	exporter := map[string]any{
-		"headers": headers,
+		key: literal(endpoint), "headers": headers, "compression": d.compression, "timeout": d.timeout.String(),
 		"tls": map[string]any{
 			"insecure": d.url.Scheme == "http", "ca_file": literal(d.caFile), "cert_file": literal(d.certFile), "key_file": literal(d.keyFile),
 		},
 		// gRPC servers refuse more than 4 MiB by default, which is about 1,000 containers.
 		"sending_queue": map[string]any{"batch": map[string]any{"sizer": "items", "min_size": 1, "max_size": 8192, "flush_timeout": "200ms"}},
 	}
-	name := "otlp_http"
-	switch d.protocol {
-	case protocolGRPC:
-		name = "otlp_grpc"
-		port := cmp.Or(d.url.Port(), map[string]string{"http": "80", "https": "443"}[d.url.Scheme])
-		exporter["endpoint"] = d.url.Scheme + "://" + literal(net.JoinHostPort(d.url.Hostname(), port))
-	case protocolJSON:
+	if d.protocol == protocolJSON {
 		exporter["encoding"] = "json"
-		fallthrough
-	default:
-		exporter[d.signal.String()+"_endpoint"] = literal(d.url.String())
-		if strings.HasSuffix(d.url.Path, "v1/metrics") && d.signal == pipeline.SignalMetrics {
-			exporter["logs_endpoint"] = literal(d.url.JoinPath("../logs").String())
-		}
 	}
+	name := d.exporterName()
 	if d.signal == pipeline.SignalLogs {
-		return confmap.NewFromStringMap(map[string]any{"exporters::" + name + "/" + ownLogsExporter: exporter})
+		return confmap.NewFromStringMap(map[string]any{"exporters::" + name: exporter})
+	}
+	if d.protocol != protocolGRPC && strings.HasSuffix(d.url.Path, "v1/metrics") {
+		exporter["logs_endpoint"] = literal(d.url.JoinPath("../logs").String())
 	}
 	const pipelineExporters = metricsPipeline + "::exporters"
 	exporters, _ := conf.Get(pipelineExporters).([]any)

@@ -19,6 +19,10 @@ func environment(vars string) func(string) string {
 	}
 }
 
+func forMetrics(vars string) (*destination, error) {
+	return destinationFrom(otlpEnvironment{environment(vars), pipeline.SignalMetrics, map[string]string{}})
+}
+
 func TestDestination(t *testing.T) {
 	for vars, want := range map[string]string{
 		"ENDPOINT=http://gw:4318":                              "http/protobuf http://gw:4318/v1/metrics",
@@ -28,7 +32,7 @@ func TestDestination(t *testing.T) {
 		"ENDPOINT=http://gw:4317 PROTOCOL=http/json":           "http/json http://gw:4317/v1/metrics",
 		"ENDPOINT=http://gw METRICS_ENDPOINT=https://other/in": "http/protobuf https://other/in",
 	} {
-		if d, err := destinationFrom(environment(vars), pipeline.SignalMetrics); err != nil || d.protocol+" "+d.url.String() != want {
+		if d, err := forMetrics(vars); err != nil || d.protocol+" "+d.url.String() != want {
 			t.Errorf("%s: got %+v, %v, want %s", vars, d, err, want)
 		}
 	}
@@ -38,10 +42,9 @@ func TestWrongVariablesAreNamed(t *testing.T) {
 	for vars, name := range map[string]string{
 		"ENDPOINT=ftp://gw":                      "OTEL_EXPORTER_OTLP_ENDPOINT",
 		"METRICS_ENDPOINT=http://":               "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT",
-		"ENDPOINT=http://gw PROTOCOL=udp":        "OTEL_EXPORTER_OTLP_PROTOCOL",
 		"ENDPOINT=http://gw HEADERS=a=1,secret%": "OTEL_EXPORTER_OTLP_HEADERS: entry 2",
 	} {
-		if _, err := destinationFrom(environment(vars), pipeline.SignalMetrics); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "secret") {
+		if _, err := forMetrics(vars); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", vars, err)
 		}
 	}
@@ -51,9 +54,25 @@ func TestOnlyOurOwnPortsOnThisHostAreOurselves(t *testing.T) {
 	for endpoint, want := range map[string]bool{
 		"http://localhost:4317": true, "http://[::1]:4318": true, "http://127.0.0.1:4318": true, "http://localhost:9090": false, "http://gw:4317": false,
 	} {
-		env := environment("ENDPOINT=" + endpoint)
-		if d, err := destinationFrom(env, pipeline.SignalMetrics); err != nil || d.isSelf(env) != want {
+		if d, err := forMetrics("ENDPOINT=" + endpoint); err != nil || (d.reaches("localhost:4317") || d.reaches("localhost:4318")) != want {
 			t.Errorf("%s: want %v, got error %v", endpoint, want, err)
+		}
+	}
+}
+
+func TestCompressionAndTimeout(t *testing.T) {
+	for vars, want := range map[string]string{
+		"":                                  "gzip 10s",
+		"COMPRESSION=None TIMEOUT=0":        "none 0s",
+		"COMPRESSION=brotli TIMEOUT=5s":     "gzip 10s",
+		"TIMEOUT=-1":                        "gzip 10s",
+		"TIMEOUT=99999999999999999":         "gzip 596h31m23.647s",
+		"TIMEOUT=1500 METRICS_TIMEOUT=250":  "gzip 250ms",
+		"TIMEOUT=1500 METRICS_TIMEOUT=soon": "gzip 1.5s",
+		"COMPRESSION=none LOGS_TIMEOUT=1 METRICS_COMPRESSION=": "none 10s",
+	} {
+		if d, err := forMetrics("ENDPOINT=http://gw " + vars); err != nil || d.compression+" "+d.timeout.String() != want {
+			t.Errorf("%s: got %+v, %v, want %s", vars, d, err, want)
 		}
 	}
 }

@@ -30,9 +30,10 @@ func (logsFollower) Convert(_ context.Context, conf *confmap.Conf) error {
 		return nil
 	}
 	if own["receivers"] == nil || own["exporters"] == nil {
+		// The attributes processor is left out: it changes points, and refuses logs if it selects metrics by name.
 		followed := map[string][]any{
 			receivers:  listed(conf, metricsPipeline+receivers, func(id component.ID) bool { return isOneOf(id, "headroom", "otlp") }),
-			processors: append(listed(conf, metricsPipeline+processors, func(id component.ID) bool { return isOneOf(id, "memory_limiter") }), endingsType),
+			processors: append(listed(conf, metricsPipeline+processors, func(id component.ID) bool { return isOneOf(id, "memory_limiter", "filter", "resource") }), endingsType),
 			exporters:  logsExporters(conf),
 		}
 		added := map[string]any{}

@@ -1,0 +1,86 @@
+package host_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+// otlpVariables reads "A=1 B=2", with OTEL_EXPORTER_OTLP_ left off the names.
+func otlpVariables(vars string) (env []string) {
+	for v := range strings.FieldsSeq(vars) {
+		env = append(env, "OTEL_EXPORTER_OTLP_"+v)
+	}
+	return env
+}
+
+func TestCompressionAndProtocolOnTheWire(t *testing.T) {
+	const proto, json = "application/x-protobuf ", "application/json "
+	for _, tc := range []struct{ vars, metrics, logs, warning string }{
+		{"", proto + "gzip", proto + "gzip", ""},
+		{"COMPRESSION=None PROTOCOL=HTTP/JSON", json, json, ""},
+		{"METRICS_COMPRESSION=none", proto, proto + "gzip", ""},
+		{"COMPRESSION=none LOGS_COMPRESSION=GZIP", proto, proto + "gzip", ""},
+		{"COMPRESSION=none METRICS_COMPRESSION=brotli", proto, proto, "OTEL_EXPORTER_OTLP_METRICS_COMPRESSION"},
+		{"PROTOCOL=udp", proto + "gzip", proto + "gzip", "OTEL_EXPORTER_OTLP_PROTOCOL"},
+	} {
+		t.Run(tc.vars, func(t *testing.T) {
+			t.Parallel()
+			var seen sync.Map
+			backend := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				seen.Store(r.URL.Path, r.Header.Get("Content-Type")+" "+r.Header.Get("Content-Encoding"))
+			}))
+			t.Cleanup(backend.Close)
+			want := func(path, want string) {
+				harness.Eventually(t, path, func() bool { _, ok := seen.Load(path); return ok })
+				if got, _ := seen.Load(path); got != want {
+					t.Errorf("%s came as %q, want %q", path, got, want)
+				}
+			}
+			end, opts := endingHost(t, otlpVariables(tc.vars+" ENDPOINT="+backend.URL)...)
+			c := harness.Start(t, opts)
+			want("/v1/metrics", tc.metrics)
+			end(1)
+			want("/v1/logs", tc.logs)
+			if warnings := strings.Count(c.Log(), "Ignoring "+tc.warning); warnings != min(len(tc.warning), 1) {
+				t.Errorf("there are %d warnings of %q", warnings, tc.warning)
+			}
+		})
+	}
+}
+
+func TestTheTimeoutEndsARequest(t *testing.T) {
+	t.Parallel()
+	backend := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}))
+	t.Cleanup(backend.Close)
+	// The general one is a day, and would outlast the test.
+	env := append(twoContainers(t), otlpVariables("TIMEOUT=86400000 METRICS_TIMEOUT=123 ENDPOINT="+backend.URL)...)
+	harness.Start(t, harness.Options{Args: []string{often}, Env: env}).WaitLog(t, "Client.Timeout exceeded")
+	printed := harness.Start(t, harness.Options{Args: []string{"print-config"}, Env: env})
+	wantAccepted(t, printed)
+	wantLogged(t, printed, "timeout: 123ms", "timeout: 24h0m0s")
+}
+
+func TestGRPCTakesTheSameVariables(t *testing.T) {
+	t.Parallel()
+	gateway := harness.Start(t, harness.Options{Args: []string{"--set=service.pipelines.metrics.receivers=[otlp]"}})
+	gateway.WaitReady(t)
+	env := append(twoContainers(t), otlpVariables("PROTOCOL=gRPC COMPRESSION=none TIMEOUT=0 ENDPOINT=http://"+gateway.GRPCAddr)...)
+	harness.Start(t, harness.Options{Args: []string{often}, Env: env})
+	awaitTwoSeries(t, gateway)
+}
+
+func TestValidateWarnsOfAVariableThatIsIgnored(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Args: []string{"validate"}, Env: otlpVariables("TIMEOUT=10s ENDPOINT=http://" + harness.FreeAddr(t))})
+	wantAccepted(t, c)
+	wantLogged(t, c, "OTEL_EXPORTER_OTLP_TIMEOUT", "milliseconds", `"10s"`)
+}
