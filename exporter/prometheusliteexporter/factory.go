@@ -12,6 +12,7 @@ import (
 
 	"github.com/otel-headroom/headroom/exporter/prometheusliteexporter/internal/metadata"
 	"github.com/otel-headroom/headroom/internal/common/httpserver"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
 )
 
 // NewFactory returns the factory of the prometheus_lite exporter.
@@ -25,16 +26,17 @@ func createDefaultConfig() component.Config {
 	return &Config{ServerConfig: server, MetricExpiration: 25 * time.Second}
 }
 
-func createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+func createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
 	cfg := config.(*Config)
 	compressed, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(1))
 	if err != nil {
 		return nil, err
 	}
 	s, mux := newStore(cfg.MetricExpiration, set.Logger), http.NewServeMux()
+	s.component, s.board = set.ID.String(), vitals.ToShow(ctx)
 	mux.Handle("/metrics", compressed(s))
 	return struct {
 		*httpserver.Server
 		*store
-	}{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: mux}, s}, nil
+	}{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: mux, Upkeep: s.upkeep}, s}, nil
 }

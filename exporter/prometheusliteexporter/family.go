@@ -4,13 +4,25 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
+	"github.com/otel-headroom/headroom/internal/common/timeline"
 )
 
-// family is the series of one Prometheus name: a table with a row for each, in the order in which they first came.
+// familyKey keeps apart the types that senders give one name. Only one of them is served.
+type familyKey struct {
+	name string
+	kind kind
+}
+
+// family is the series of one Prometheus name and type: a table with a row for each, in the order in which they first came.
 type family struct {
-	name, help string
-	kind       kind
+	familyKey
+	help string
+	role
+	// outvoted says that another type of its name was served last.
+	outvoted bool
+	// scope is that of its first series. Unless severalScopes, it is that of all.
+	scope         *labelSet
+	severalScopes bool
 
 	ids     []identity // only appended to or replaced, so that a snapshot can share it
 	states  []state
@@ -18,7 +30,7 @@ type family struct {
 
 	index index
 	next  row   // after the one last found
-	order []row // as they are served; it lacks the newest rows until sortNew
+	order []row // as they are served. It lacks the newest rows, and is replaced but never changed
 }
 
 // row is a series' place in its family's table.
@@ -26,16 +38,28 @@ type row uint32
 
 // state is a series' latest point.
 type state struct {
-	value   float64
-	at      pcommon.Timestamp
-	arrived time.Duration // on the store's clock
-	life    time.Duration // how long after that it is served
+	value       float64
+	at          timeline.Moment // on its sender's line
+	until, life tick            // when it expires, on the store's clock, and how long after its arrival that is
 }
 
-// ended is the life of a series that has no point to serve.
-const ended time.Duration = -1
+// tick is a tenth of a second, of which 32 bits hold 13 years. There are millions of states, so their size matters.
+type tick uint32
 
-func (s *state) expired(now time.Duration) bool { return now-s.arrived > s.life }
+const tickLength = 100 * time.Millisecond
+
+func ticks(d time.Duration) tick { return tick(d / tickLength) }
+
+func (t tick) duration() time.Duration { return time.Duration(t) * tickLength }
+
+// ended is the expiry of a series that has no point to serve.
+const ended tick = 0
+
+// gone reports whether a series has expired, or its sender's later report has ended it.
+func (f *family) gone(r row, now tick) bool {
+	s := &f.states[r]
+	return now >= s.until || f.tier != otherTier && f.ids[r].origin.sender.hasEnded(f.role, s.at)
+}
 
 func (f *family) reading(r row) reading {
 	if f.kind.hasSteps() {
@@ -55,7 +79,11 @@ func (f *family) find(id identity) (r row, found bool) {
 
 // add makes a row that has no point yet.
 func (f *family) add(id identity) row {
-	f.ids, f.states = append(f.ids, id), append(f.states, state{life: ended})
+	if f.scope == nil {
+		f.scope = id.origin.scope
+	}
+	f.severalScopes = f.severalScopes || f.scope != id.origin.scope
+	f.ids, f.states = append(f.ids, id), append(f.states, state{until: ended})
 	if f.kind.hasSteps() {
 		f.spreads = append(f.spreads, spread{})
 	}
@@ -63,40 +91,45 @@ func (f *family) add(id identity) row {
 	return row(len(f.ids) - 1)
 }
 
-// sortNew merges the newest rows into the order, from its end, so that each older one moves at most once.
-func (f *family) sortNew() {
-	byLabels := func(a, b row) int { return f.ids[a].compare(f.ids[b]) }
-	older := len(f.order)
-	for r := older; r < len(f.ids); r++ {
-		f.order = append(f.order, row(r))
+// sorted returns an order of all the rows, given one of the older rows.
+func sorted(ids []identity, older []row) []row {
+	if len(older) == len(ids) {
+		return older
 	}
-	added := slices.Clone(f.order[older:])
+	byLabels := func(a, b row) int { return ids[a].compare(ids[b]) }
+	added := make([]row, len(ids)-len(older))
+	for i := range added {
+		added[i] = row(len(older) + i)
+	}
 	slices.SortFunc(added, byLabels)
-	for i, r := range slices.Backward(added) {
-		at := older // a resource's series are mostly neighbours
-		if at > 0 && byLabels(r, f.order[at-1]) < 0 {
-			at, _ = slices.BinarySearchFunc(f.order[:at-1], r, byLabels)
+	order := make([]row, 0, len(ids))
+	for _, r := range added {
+		before := 0 // a resource's series are mostly neighbours
+		if len(older) > 0 && byLabels(r, older[0]) > 0 {
+			before, _ = slices.BinarySearchFunc(older, r, byLabels)
 		}
-		copy(f.order[at+i+1:], f.order[at:older])
-		f.order[at+i], older = r, at
+		order, older = append(append(order, older[:before]...), r), older[before:]
 	}
+	return append(order, older...)
 }
 
-// dropExpired moves the live series to a table of their own size.
-func (f *family) dropExpired(now time.Duration) {
+// dropGone moves the live series to a table of their own size, once an eighth have gone.
+func (f *family) dropGone(now tick) {
 	live := 0
 	for r := range f.states {
-		if !f.states[r].expired(now) {
+		if f.gone(row(r), now) {
+			f.states[r].until = ended
+		} else {
 			live++
 		}
 	}
-	if live == len(f.states) {
+	if 8*(len(f.states)-live) < len(f.states) {
 		return
 	}
 	old, moved := *f, make([]row, len(f.ids))
 	f.ids, f.states, f.order, f.spreads = make([]identity, 0, live), make([]state, 0, live), make([]row, 0, live), nil
 	for r := range old.states {
-		if !old.states[r].expired(now) {
+		if old.states[r].until != ended {
 			moved[r] = row(len(f.ids))
 			f.ids, f.states = append(f.ids, old.ids[r]), append(f.states, old.states[r])
 			if f.kind.hasSteps() {
@@ -105,7 +138,7 @@ func (f *family) dropExpired(now time.Duration) {
 		}
 	}
 	for _, r := range old.order {
-		if !old.states[r].expired(now) {
+		if old.states[r].until != ended {
 			f.order = append(f.order, moved[r])
 		}
 	}

@@ -1,21 +1,19 @@
 package prometheusliteexporter
 
-import (
-	"hash/maphash"
-	"strings"
-)
+import "strings"
 
-// identity is a series' labels: its point's, and those of its resource that the point does not override.
+// identity is a series' scope and labels: its point's, and those of its resource that the point does not override.
 // They are merged only as they are read, so two identities that differ may stand for one series.
-type identity struct{ resource, point *labelSet }
+type identity struct {
+	*origin
+	point *labelSet
+}
 
-// hash depends only on the merged labels.
+// hash depends only on the scope and the merged labels.
 func (id identity) hash() uint64 {
-	sum := id.resource.sum + id.point.sum
+	sum := id.resource.sum + id.point.sum + id.scope.sum
 	for i := range id.point.spans {
-		if at, overridden := id.resource.search(id.point.name(i)); overridden {
-			sum -= maphash.String(id.resource.seed, id.resource.between(at, at+1))
-		}
+		sum -= id.resource.hashOf(id.point.name(i))
 	}
 	return sum
 }
@@ -44,8 +42,26 @@ func (id identity) lead() string {
 	return id.resource.between(0, 1)
 }
 
-// compare orders series by the text of their merged labels.
+// compare orders series by the text of their merged labels, and then by scope.
 func (id identity) compare(other identity) int {
+	if order := id.compareLabels(other); order != 0 {
+		return order
+	}
+	return strings.Compare(id.scope.text, other.scope.text)
+}
+
+// appendScope appends the labels of its scope, but for any that it has already.
+func (id identity) appendScope(pieces []string) []string {
+	for i := range id.scope.spans {
+		_, inResource := id.resource.search(id.scope.name(i))
+		if _, inPoint := id.point.search(id.scope.name(i)); !inResource && !inPoint {
+			pieces = append(pieces, id.scope.between(i, i+1))
+		}
+	}
+	return pieces
+}
+
+func (id identity) compareLabels(other identity) int {
 	if a, b := id.lead(), other.lead(); a != b && a != "" && b != "" {
 		return strings.Compare(a, b)
 	}

@@ -11,8 +11,10 @@ import (
 // labelCache finds the labels of attributes that it has seen, without translating, sorting or escaping
 // them again. It holds the sets of live series, and those that have come since the last sweep.
 type labelCache struct {
-	seeds      [2]maphash.Seed
-	none       *labelSet
+	seeds [2]maphash.Seed
+	none  *labelSet
+	// tooLarge stands for every set that passes maxLabels.
+	tooLarge   *labelSet
 	sets       map[fingerprint]*labelSet
 	bySum      map[uint64]*labelSet // so that attributes in another order make no second set
 	generation uint64               // how often it has been emptied
@@ -31,7 +33,7 @@ type cacheEntry struct {
 
 func newLabelCache() labelCache {
 	c := labelCache{seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
-	c.none = newLabelSet(c.seeds[0], nil, "")
+	c.none, c.tooLarge = newLabelSet(c.seeds[0], nil, ""), newLabelSet(c.seeds[0], nil, "")
 	c.empty()
 	return c
 }
@@ -48,27 +50,43 @@ func (c *labelCache) keep(s *labelSet) {
 	}
 }
 
-// ofResource returns a resource's labels, but for a reserved one.
-func (c *labelCache) ofResource(attributes pcommon.Map, reserved string) *labelSet {
-	return c.find('r', labeller.ofResource, attributes, reserved)
+// ofResource returns a resource's labels, but for a reserved one. Unless it may add them, it returns nil for new ones.
+func (c *labelCache) ofResource(attributes pcommon.Map, reserved string, mayAdd bool) *labelSet {
+	c.encoded = encodeMap(append(c.encoded[:0], 'r'), attributes)
+	return c.find(reserved, mayAdd, func() []label { return c.labeller.ofResource(attributes) })
 }
 
-// ofPoint returns a point's own labels, but for a reserved one.
-func (c *labelCache) ofPoint(attributes pcommon.Map, reserved string) *labelSet {
+// ofPoint does the same for a point's own labels.
+func (c *labelCache) ofPoint(attributes pcommon.Map, reserved string, mayAdd bool) *labelSet {
 	if attributes.Len() == 0 {
 		return c.none
 	}
-	return c.find('p', labeller.ofPoint, attributes, reserved)
+	c.encoded = encodeMap(append(c.encoded[:0], 'p'), attributes)
+	return c.find(reserved, mayAdd, func() []label { return c.labeller.ofPoint(attributes) })
 }
 
-// find takes a tag that tells one translation from the other.
-func (c *labelCache) find(tag byte, translate func(labeller, pcommon.Map) []label, attributes pcommon.Map, reserved string) *labelSet {
-	c.encoded = encodeMap(encodeString(append(c.encoded[:0], tag), reserved), attributes)
+// ofScope returns the labels that tell a scope from others.
+func (c *labelCache) ofScope(scope pcommon.InstrumentationScope, withVersion bool) *labelSet {
+	if c.encoded = encodeMap(encodeString(append(c.encoded[:0], 's'), scope.Name()), scope.Attributes()); withVersion {
+		c.encoded = encodeString(c.encoded, scope.Version())
+	} else {
+		c.encoded = encodeString(c.encoded, "")
+	}
+	return c.find("", true, func() []label { return c.labeller.ofScope(scope, withVersion) })
+}
+
+// find looks up what has just been encoded.
+func (c *labelCache) find(reserved string, mayAdd bool, translate func() []label) *labelSet {
+	c.encoded = append(c.encoded, reserved...)
 	key := fingerprint{maphash.Bytes(c.seeds[0], c.encoded), maphash.Bytes(c.seeds[1], c.encoded)}
-	if s := c.sets[key]; s != nil {
+	if s := c.sets[key]; s != nil || !mayAdd {
 		return s
 	}
-	s := newLabelSet(c.seeds[0], translate(c.labeller, attributes), reserved)
+	s := newLabelSet(c.seeds[0], translate(), reserved)
+	if len(s.text) > maxLabels {
+		c.sets[key] = c.tooLarge
+		return c.tooLarge
+	}
 	if same := c.bySum[s.sum]; same != nil && same.text == s.text {
 		s = same
 	}

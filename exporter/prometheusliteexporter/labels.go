@@ -2,6 +2,8 @@ package prometheusliteexporter
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -17,7 +19,23 @@ type labeller map[string]string
 
 var valueEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, `"`, `\"`)
 
-func escape(value string) string { return valueEscaper.Replace(strings.ToValidUTF8(value, "\uFFFD")) }
+// Each line of the page repeats its series' name and labels, so these bound what one request can make of it.
+const (
+	maxValue  = 2048     // bytes in a label's value, or in a metric's help; more are shortened
+	maxName   = 256      // in a metric's name with its unit; it is refused if it has more
+	maxLabels = 16 << 10 // in all the labels of a resource, a scope or a point; their series are refused if they have more
+)
+
+// shorten ends a long text with a checksum, so that two stay apart.
+func shorten(text string) string {
+	if len(text) > maxValue {
+		const mark = len("…01234567")
+		text = fmt.Sprintf("%s…%08x", strings.ToValidUTF8(text[:maxValue-mark], ""), crc32.ChecksumIEEE([]byte(text)))
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+func escape(value string) string { return valueEscaper.Replace(shorten(value)) }
 
 // ofResource makes labels of all attributes but the SDK's own, and job and instance of those that name a service.
 func (l labeller) ofResource(attributes pcommon.Map) []label {
@@ -48,6 +66,20 @@ func (l labeller) ofPoint(attributes pcommon.Map) []label {
 	labels := make([]label, 0, attributes.Len())
 	for key, value := range attributes.All() {
 		labels = l.add(labels, key, value.AsString())
+	}
+	return distinct(labels)
+}
+
+// ofScope names a scope's labels as the OpenTelemetry specification does.
+func (l labeller) ofScope(scope pcommon.InstrumentationScope, withVersion bool) (labels []label) {
+	if scope.Name() != "" {
+		labels = l.add(labels, "otel_scope_name", scope.Name())
+	}
+	if withVersion && scope.Version() != "" {
+		labels = l.add(labels, "otel_scope_version", scope.Version())
+	}
+	for key, value := range scope.Attributes().All() {
+		labels = l.add(labels, "otel_scope_"+key, value.AsString())
 	}
 	return distinct(labels)
 }

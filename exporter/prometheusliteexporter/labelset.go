@@ -52,6 +52,14 @@ func (s *labelSet) start(i int) int {
 	return int(s.spans[i].start)
 }
 
+// hashOf returns one label's part in sum, which is 0 if the set lacks it.
+func (s *labelSet) hashOf(name string) uint64 {
+	if at, found := s.search(name); found {
+		return maphash.String(s.seed, s.between(at, at+1))
+	}
+	return 0
+}
+
 // search returns where a name is, or would be.
 func (s *labelSet) search(name string) (i int, found bool) {
 	for end := len(s.spans); i < end; {

@@ -3,7 +3,6 @@ package prometheusliteexporter
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -72,15 +71,19 @@ func TestALargeResourceIsKeptOnce(t *testing.T) {
 		md.ResourceMetrics().At(0).Resource().Attributes().PutStr("large", strings.Repeat("x", size))
 		require.NoError(t, s.ConsumeMetrics(t.Context(), md))
 	})
-	assert.Less(t, kept, 3*size, "its labels, and the scratch in which it was fingerprinted")
+	assert.Less(t, kept, 2*size, "the scratch in which it was fingerprinted")
+}
+
+// largeResource has labels of nearly the most bytes that are allowed.
+func largeResource() (resource []attribute) {
+	for i := range 20 {
+		resource = append(resource, attribute{fmt.Sprint("key", i), strings.Repeat("x", 800)})
+	}
+	return resource
 }
 
 func TestAResourceInAnotherOrderIsKeptOnce(t *testing.T) {
-	const size = 100 << 10
-	resource := []attribute{{"large", strings.Repeat("x", size)}}
-	for i := range 20 {
-		resource = append(resource, attribute{fmt.Sprint("key", i), i})
-	}
+	resource := largeResource()
 	kept := keptBy(func(s *store) {
 		for i := range resource {
 			md := pmetric.NewMetrics()
@@ -89,13 +92,13 @@ func TestAResourceInAnotherOrderIsKeptOnce(t *testing.T) {
 		}
 	})
 	runtime.KeepAlive(resource)
-	assert.Less(t, kept, 3*size)
+	assert.Less(t, kept, 5*maxLabels)
 }
 
 func TestALargeResourceIsNotGatheredForEachBucket(t *testing.T) {
-	const size, buckets = 100 << 10, 200
+	const buckets = 200
 	s, md := newStore(time.Hour, zap.NewNop()), pmetric.NewMetrics()
-	appendResource(t, md, []attribute{{"large", strings.Repeat("x", size)}}, []sentPoint{{kind: "histogram"}})
+	appendResource(t, md, largeResource(), []sentPoint{{kind: "histogram"}})
 	p := md.ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).Histogram().DataPoints().At(0)
 	for i := range buckets {
 		p.ExplicitBounds().Append(float64(2 + i))
@@ -104,8 +107,8 @@ func TestALargeResourceIsNotGatheredForEachBucket(t *testing.T) {
 	require.NoError(t, s.ConsumeMetrics(t.Context(), md))
 	var sizes writeSizes
 	require.NoError(t, s.write(&sizes))
-	assert.Greater(t, len(sizes), buckets)
-	assert.Less(t, slices.Max(sizes), 2*size)
+	assert.Greater(t, len(sizes), buckets/4)
+	assert.Less(t, slices.Max(sizes), 2*chunk)
 }
 
 type writeSizes []int
@@ -129,6 +132,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 			for range 3 {
 				time.Sleep(40 * time.Minute)
 				require.NoError(t, s.ConsumeMetrics(t.Context(), steady))
+				s.upkeep()
 			}
 			assert.Equal(t, seriesEach, strings.Count(pageOf(t, s), `host_name="steady"`))
 		})
@@ -137,29 +141,3 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 	})
 }
 
-// BenchmarkGateway has 3,000 hosts of 30 containers. Run it with -benchtime 1x.
-func BenchmarkGateway(b *testing.B) {
-	const hosts, containers = 3000, 30
-	var first, later, serving time.Duration
-	var kept int
-	timed := func(total *time.Duration, op func() error) {
-		began := time.Now()
-		require.NoError(b, op())
-		*total += time.Since(began)
-	}
-	for b.Loop() {
-		kept = keptBy(func(s *store) {
-			for _, total := range []*time.Duration{&first, &later} {
-				for host := range hosts {
-					md := hostScrape(fmt.Sprint("node-", host), 0, containers)
-					timed(total, func() error { return s.ConsumeMetrics(b.Context(), md) })
-				}
-			}
-			timed(&serving, func() error { return s.write(io.Discard) })
-		})
-	}
-	b.ReportMetric(first.Seconds()/float64(b.N), "s/first-round")
-	b.ReportMetric(later.Seconds()/float64(b.N), "s/later-round")
-	b.ReportMetric(serving.Seconds()/float64(b.N), "s/page")
-	b.ReportMetric(float64(kept)/(hosts*containers*seriesEach), "kept-B/series")
-}

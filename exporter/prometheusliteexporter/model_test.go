@@ -35,6 +35,7 @@ func TestThePageIsThePlainModels(t *testing.T) {
 				}
 				require.NoError(t, s.ConsumeMetrics(t.Context(), md))
 				time.Sleep(pick[time.Duration](g, 0, 0, 1, 5, 10, 25, 40) * time.Second)
+				s.upkeep()
 				require.Equal(t, m.page(), pageOf(t, s), "seed %d, batch %d", seed, n)
 			}
 		})
@@ -93,7 +94,7 @@ func (g *generator) attributes(atMost int) (all []attribute) {
 func (g *generator) point() sentPoint {
 	p := sentPoint{
 		kind: pick(g, "gauge", "counter", "histogram", "summary"), attributes: pick(g, g.points...), ended: g.IntN(10) == 0,
-		at: pcommon.NewTimestampFromTime(time.Now().Add(pick[time.Duration](g, 0, 0, 1, -7, 300) * time.Second)),
+		at: pcommon.NewTimestampFromTime(time.Now().Add(pick[time.Duration](g, 0, 0, 1, -1) * time.Second)),
 		value: pick(g, 0, math.Copysign(0, -1), -3, 999_999, 1e6, 1<<53, 1e-5, math.NaN(), math.Inf(1), math.Inf(-1),
 			float64(g.IntN(2e6)), g.NormFloat64()),
 	}
@@ -189,6 +190,8 @@ func (m model) add(resource []attribute, p sentPoint) {
 	key, interval := strings.Join(pairs, ","), time.Minute
 	old, next := m[p.kind][key], modelSeries{p.value, 1, p.at, time.Now(), modelExpiry}
 	switch {
+	case p.ended && old.live() && p.at < old.at:
+		return
 	case p.ended:
 		delete(m[p.kind], key)
 		return

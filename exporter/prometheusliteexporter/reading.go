@@ -17,6 +17,7 @@ type reading struct {
 type spread struct {
 	count uint64
 	steps []step
+	noSum bool // a histogram's is optional
 }
 
 // step is a histogram's bound and the count up to it, or a summary's quantile and its value.
@@ -30,7 +31,7 @@ func ofNumber(p pmetric.NumberDataPoint) reading {
 }
 
 func ofHistogram(p pmetric.HistogramDataPoint) reading {
-	r := reading{value: p.Sum(), spread: spread{count: p.Count()}}
+	r := reading{value: p.Sum(), spread: spread{count: p.Count(), noSum: !p.HasSum()}}
 	var below uint64
 	for i := range min(p.ExplicitBounds().Len(), p.BucketCounts().Len()) {
 		if below += p.BucketCounts().At(i); !math.IsInf(p.ExplicitBounds().At(i), 1) {
@@ -43,7 +44,7 @@ func ofHistogram(p pmetric.HistogramDataPoint) reading {
 
 // ofExponential drops the buckets, which the text format has no way to give.
 func ofExponential(p pmetric.ExponentialHistogramDataPoint) reading {
-	return reading{value: p.Sum(), spread: spread{p.Count(), []step{{math.Inf(1), float64(p.Count())}}}}
+	return reading{value: p.Sum(), spread: spread{p.Count(), []step{{math.Inf(1), float64(p.Count())}}, !p.HasSum()}}
 }
 
 func ofSummary(p pmetric.SummaryDataPoint) reading {
@@ -62,6 +63,7 @@ func (r reading) plus(total reading) reading {
 	for i := range r.steps {
 		r.steps[i].value += total.steps[i].value
 	}
+	r.noSum = r.noSum && (r.count > 0 || total.noSum) || total.noSum && total.count > 0 // an empty one lacks nothing
 	r.value, r.count = r.value+total.value, r.count+total.count
 	return r
 }

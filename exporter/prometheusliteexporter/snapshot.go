@@ -1,6 +1,8 @@
 package prometheusliteexporter
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -8,36 +10,78 @@ import (
 
 // familySnapshot is a family's live series at one moment, in order. It copies their numbers and shares their labels.
 type familySnapshot struct {
-	name, help string
-	kind       kind
-	ids        []identity // by row
-	rows       []row
-	values     []float64 // beside rows
-	spreads    []spread  // beside rows, if the kind has steps
+	familyKey
+	of            *family // only under the store's lock
+	help          string
+	severalScopes bool
+	ids           []identity // by row
+	rows          []row
+	values        []float64 // beside rows
+	spreads       []spread  // beside rows, if the kind has steps
 }
 
 // snapshot returns the families that have live series, by name, so that a slow client holds no lock and sees one moment.
 func (s *store) snapshot() []familySnapshot {
+	s.sortNew()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, live := time.Since(s.epoch), make([]familySnapshot, 0, len(s.families))
+	now, live := ticks(time.Since(s.epoch)), make([]familySnapshot, 0, len(s.families))
 	for _, f := range s.families {
 		if shot := f.snapshot(now); len(shot.rows) > 0 {
 			live = append(live, shot)
 		}
 	}
-	slices.SortFunc(live, func(a, b familySnapshot) int { return strings.Compare(a.name, b.name) })
-	return live
+	slices.SortFunc(live, func(a, b familySnapshot) int {
+		if a.name != b.name {
+			return strings.Compare(a.name, b.name)
+		}
+		return cmp.Or(cmp.Compare(b.claim(), a.claim()), cmp.Compare(a.kind, b.kind))
+	})
+	for i, shot := range live {
+		shot.of.outvoted = i > 0 && live[i-1].name == shot.name
+	}
+	return slices.DeleteFunc(live, func(shot familySnapshot) bool { return shot.of.outvoted })
 }
 
-func (f *family) snapshot(now time.Duration) familySnapshot {
+// sortNew puts new series in order without the lock. After a start, that takes a large gateway some seconds.
+func (s *store) sortNew() {
+	s.sorting.Lock()
+	defer s.sorting.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range slices.Collect(maps.Values(s.families)) {
+		if ids, order := f.ids, f.order; len(order) < len(ids) {
+			s.mu.Unlock()
+			order = sorted(ids, order)
+			s.mu.Lock()
+			if len(f.ids) >= len(ids) && slices.Equal(f.ids[:len(ids)], ids) {
+				f.order = order // no sweep has moved the rows meanwhile
+			}
+		}
+	}
+}
+
+// claim decides between the types of one name: the proper one wins, and then the one that more senders give it.
+func (f *familySnapshot) claim() int {
+	senders := map[*sender]bool{}
+	for _, r := range f.rows {
+		senders[f.ids[r].sender] = true
+	}
+	if f.of.isProper {
+		return 1<<30 + len(senders)
+	}
+	return len(senders)
+}
+
+func (f *family) snapshot(now tick) familySnapshot {
+	f.order = sorted(f.ids, f.order)
 	shot := familySnapshot{
-		name: f.name, help: f.help, kind: f.kind, ids: f.ids,
+		familyKey: f.familyKey, of: f, help: f.help, severalScopes: f.severalScopes, ids: f.ids,
 		rows: make([]row, 0, len(f.order)), values: make([]float64, 0, len(f.order)), spreads: make([]spread, 0, len(f.spreads)),
 	}
 	for _, r := range f.order {
-		if kept := &f.states[r]; !kept.expired(now) {
-			shot.rows, shot.values = append(shot.rows, r), append(shot.values, kept.value)
+		if !f.gone(r, now) {
+			shot.rows, shot.values = append(shot.rows, r), append(shot.values, f.states[r].value)
 			if f.kind.hasSteps() {
 				shot.spreads = append(shot.spreads, f.spreads[r])
 			}

@@ -36,7 +36,7 @@ func pageOf(t *testing.T, s *store) string {
 func samplesAfter(t *testing.T, s *store, metrics string) (samples []string) {
 	require.NoError(t, s.ConsumeMetrics(t.Context(), batch(t, metrics)))
 	for line := range strings.Lines(pageOf(t, s)) {
-		if line[0] != '#' {
+		if line[0] != '#' && !strings.HasPrefix(line, droppedName) {
 			samples = append(samples, strings.TrimSpace(line))
 		}
 	}
@@ -56,6 +56,7 @@ func TestTheLatestPointIsServedUntilItExpires(t *testing.T) {
 		assert.Equal(t, seven, samplesAfter(t, s, gaugeAt(10, 6, "")), "an older point")
 		time.Sleep(time.Second)
 		assert.Empty(t, samplesAfter(t, s, ""))
+		s.upkeep()
 		assert.Empty(t, s.families)
 		assert.Equal(t, seven, samplesAfter(t, s, gaugeAt(5, 7, "")), "after the sender's clock was set back")
 		assert.Empty(t, samplesAfter(t, s, gaugeAt(30, 0, `, "flags": 1`)), "a point that marks the end")
@@ -130,6 +131,7 @@ func TestASlowClientHoldsNoLockAndSeesOneMoment(t *testing.T) {
 		synctest.Wait()
 		for _, first := range []int{90, 80, 110} { // series change, come, and are swept
 			time.Sleep(40 * time.Second)
+			s.upkeep()
 			require.NoError(t, s.ConsumeMetrics(t.Context(), hostScrape("h", first, first+30)))
 		}
 		got, err := io.ReadAll(r)

@@ -21,7 +21,7 @@ const chunk = 32 << 10
 func (s *store) write(to io.Writer) error {
 	text := make([]byte, 0, 2*chunk)
 	for _, f := range s.snapshot() {
-		text = appendAll(text, "# HELP ", f.name, " ", helpEscaper.Replace(strings.ToValidUTF8(f.help, "\uFFFD")), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
+		text = appendHead(text, f.familyKey, f.help)
 		for i := range f.rows {
 			for line := range f.lines(i) {
 				if text = f.appendLine(text, i, line); len(text) < chunk {
@@ -34,8 +34,12 @@ func (s *store) write(to io.Writer) error {
 			}
 		}
 	}
-	_, err := to.Write(text)
+	_, err := to.Write(appendVitals(text, s.board))
 	return err
+}
+
+func appendHead(text []byte, f familyKey, help string) []byte {
+	return appendAll(text, "# HELP ", f.name, " ", helpEscaper.Replace(help), "\n# TYPE ", f.name, " ", f.kind.String(), "\n")
 }
 
 // lines returns how many lines a series has: one, or one for each step and for its sum and count.
@@ -49,11 +53,17 @@ func (f *familySnapshot) lines(i int) int {
 func (f *familySnapshot) appendLine(text []byte, i, line int) []byte {
 	var room [usualPieces]string
 	labels := f.ids[f.rows[i]].appendPieces(room[:0])
-	if text = append(text, f.name...); !f.kind.hasSteps() {
-		return appendSample(text, labels, f.values[i])
+	if f.severalScopes && (f.hasSameLabels(i-1, i) || f.hasSameLabels(i, i+1)) {
+		labels = f.ids[f.rows[i]].appendScope(labels)
+	}
+	if !f.kind.hasSteps() {
+		return appendSample(append(text, f.name...), labels, f.values[i])
 	}
 	s := f.spreads[i]
-	switch line {
+	if line == len(s.steps) && s.noSum {
+		return text
+	}
+	switch text = append(text, f.name...); line {
 	case len(s.steps):
 		return appendSample(append(text, "_sum"...), labels, f.values[i])
 	case len(s.steps) + 1:
@@ -64,6 +74,11 @@ func (f *familySnapshot) appendLine(text []byte, i, line int) []byte {
 	}
 	text = appendAll(appendAll(append(text, '{'), labels...), f.kind.stepLabel(), `="`)
 	return appendValue(append(appendNumber(text, s.steps[line].at), `"}`...), s.steps[line].value)
+}
+
+// hasSameLabels reports whether two series differ only in their scope.
+func (f *familySnapshot) hasSameLabels(i, j int) bool {
+	return i >= 0 && j < len(f.rows) && f.ids[f.rows[i]].compareLabels(f.ids[f.rows[j]]) == 0
 }
 
 // appendSample appends what follows a sample's name.

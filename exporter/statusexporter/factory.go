@@ -13,6 +13,7 @@ import (
 	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/page"
 	"github.com/otel-headroom/headroom/internal/common/httpserver"
 	sharing "github.com/otel-headroom/headroom/internal/common/shared"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
 )
 
 // NewFactory returns the factory of the status exporter.
@@ -30,18 +31,20 @@ func createDefaultConfig() component.Config {
 
 type factory struct{ sites sharing.Components[*site] }
 
-func (f *factory) createMetrics(_ context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
-	return f.join(set, config.(*Config), pipeline.SignalMetrics)
+func (f *factory) createMetrics(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Metrics, error) {
+	return f.join(ctx, set, config.(*Config), pipeline.SignalMetrics)
 }
 
-func (f *factory) createLogs(_ context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
-	return f.join(set, config.(*Config), pipeline.SignalLogs)
+func (f *factory) createLogs(ctx context.Context, set exporter.Settings, config component.Config) (exporter.Logs, error) {
+	return f.join(ctx, set, config.(*Config), pipeline.SignalLogs)
 }
 
-func (f *factory) join(set exporter.Settings, cfg *Config, signal pipeline.Signal) (statusExporter, error) {
+func (f *factory) join(ctx context.Context, set exporter.Settings, cfg *Config, signal pipeline.Signal) (statusExporter, error) {
 	member, err := f.sites.Join(cfg, signal, func() (*site, error) {
 		store := latest.NewStore(cfg.MaxSeries, cfg.StaleAfter)
-		return &site{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: page.NewHandler(store, set.BuildInfo.Version)}, store}, nil
+		store.Component, store.Board = set.ID.String(), vitals.ToShow(ctx)
+		handler := page.NewHandler(store, set.BuildInfo.Version)
+		return &site{&httpserver.Server{Config: &cfg.ServerConfig, Telemetry: set.TelemetrySettings, Handler: handler, Upkeep: store.Upkeep}, store}, nil
 	})
 	return statusExporter{member}, err
 }

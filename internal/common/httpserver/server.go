@@ -14,6 +14,8 @@ import (
 	"go.opentelemetry.io/collector/component/componentstatus"
 	"go.opentelemetry.io/collector/config/confighttp"
 	"go.opentelemetry.io/collector/config/confignet"
+
+	"github.com/otel-headroom/headroom/internal/common/ticking"
 )
 
 // Validate refuses an endpoint that is not host:port, such as an empty one, which would listen everywhere.
@@ -33,7 +35,10 @@ type Server struct {
 	Config    *confighttp.ServerConfig
 	Telemetry component.TelemetrySettings
 	Handler   http.Handler
+	// Upkeep is called once a second while it serves.
+	Upkeep func()
 
+	upkeep  ticking.Loop
 	server  *http.Server // nil until started
 	serving sync.WaitGroup
 }
@@ -49,6 +54,7 @@ func (s *Server) Start(ctx context.Context, host component.Host) error {
 		return err
 	}
 	s.server = server
+	s.upkeep.Start(s.Upkeep)
 	s.serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			componentstatus.ReportStatus(host, componentstatus.NewPermanentErrorEvent(err))
@@ -63,5 +69,6 @@ func (s *Server) Shutdown(context.Context) error {
 		return nil
 	}
 	defer s.serving.Wait()
+	s.upkeep.Stop()
 	return s.server.Close()
 }

@@ -8,6 +8,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/common/pressure"
+	"github.com/otel-headroom/headroom/internal/common/timeline"
 	"github.com/otel-headroom/headroom/semconv"
 )
 
@@ -15,9 +18,11 @@ import (
 func (s *Store) Add(md pmetric.Metrics) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := time.Since(s.epoch)
+	s.batches++
+	wall, level := time.Now(), s.Pressure()
+	now := wall.Sub(s.epoch)
 	for _, rm := range md.ResourceMetrics().All() {
-		in := intake{Store: s, now: now, resource: rm.Resource().Attributes()}
+		in := intake{Store: s, wall: wall, now: now, level: level, resource: rm.Resource().Attributes()}
 		for _, in.scope = range rm.ScopeMetrics().All() {
 			for _, m := range in.scope.Metrics().All() {
 				if spec := s.specs[m.Name()]; spec != nil {
@@ -35,7 +40,9 @@ func (s *Store) Add(md pmetric.Metrics) {
 // resource: a scheduler's may well have a host.name and a container.id.
 type intake struct {
 	*Store
+	wall     time.Time
 	now      time.Duration
+	level    pressure.Level
 	resource pcommon.Map
 	scope    pmetric.ScopeMetrics
 
@@ -157,19 +164,22 @@ func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta
 		key.Labels[i] = text(attrs, label)
 	}
 	sender := in.from[spec.subject]
+	moment := in.place(sender, p.Timestamp())
 	if spec.metric == NodeCapacity || spec.metric == ClusterCapacity {
-		sender.noteReport(spec.metric, p, in.now)
+		sender.noteReport(spec.metric, p, moment, in.now)
 	}
 	sender.paceOf(spec.metric).note(in.now)
 	series := set[key]
 	if series != nil && spec.subject == aScheduler {
 		sender.rivals.compare(life{series.start, series.at}, life{p.StartTimestamp(), p.Timestamp()}, in.now, &sender.pace)
 	}
-	if series != nil && p.Timestamp() < series.at && sender.pace.isLate(series.arrived, in.now) {
+	if series != nil && moment < series.moment {
 		return
 	}
 	v, ok := spec.reading(p)
-	if !ok {
+	// A bad amount keeps its series, so that the sums that lack it are marked.
+	isBad := !ok && spec.metric.isSummed() && !p.Flags().NoRecordedValue() && p.ValueType() != pmetric.NumberDataPointValueTypeEmpty
+	if !ok && !isBad {
 		// The end of an old state says nothing about the present one.
 		if series != nil && series.hasNotes(spec.notes, attrs) {
 			delete(set, key)
@@ -185,12 +195,25 @@ func (in *intake) addPoint(set Set, spec *spec, p pmetric.NumberDataPoint, delta
 	if !series.hasNotes(spec.notes, attrs) {
 		series.setNotes(spec.notes, attrs)
 	}
+	stepped := series.at != 0 && time.Duration(moment-series.moment) != time.Duration(p.Timestamp()-series.at)
 	if spec.form == held && !delta {
 		sender.hold.update(series, p, v)
 	} else {
 		series.update(spec.form, p, v, delta)
 	}
-	series.arrived = in.now
+	if isBad || stepped && (spec.form == counter || spec.form == held) { // a rate has no time to divide by
+		series.Value = measure.Opt[float64]{}
+	}
+	series.moment, series.arrived, series.isBad = moment, in.now, isBad
+}
+
+// place reads a stamp by the setting of the sender's clock, which its first point in a batch decides.
+func (in *intake) place(s *Sender, at pcommon.Timestamp) timeline.Moment {
+	if s.batch != in.batches && at != 0 {
+		s.batch, s.setting = in.batches, s.clock.Place(timeline.Stamp(at), in.now, in.wall)
+		s.lag.note(s.setting.Moment(timeline.Stamp(at)), in.now)
+	}
+	return s.setting.Moment(timeline.Stamp(at))
 }
 
 func (in *intake) newSeries(set Set, key Key, of subject) *Series {
@@ -214,6 +237,10 @@ func (in *intake) fits(label string) bool { return len(label) <= MaxLabel || in.
 // hasRoom has containers give way to owners, whose counters cover them, and both to what the sums are made of.
 func (in *intake) hasRoom(of subject) bool {
 	switch {
+	case of == aContainer && in.level >= pressure.NoNewContainers:
+		return in.refuse(ContainersShed)
+	case of == anOwner && in.level >= pressure.OnlySums:
+		return in.refuse(OwnersShed)
 	case in.size < in.maxSeries:
 		return true
 	case of == aContainer:
@@ -239,6 +266,7 @@ func (in *intake) refuse(why Loss) bool {
 	if sender := cmp.Or(in.from[:]...); sender != nil {
 		pace = &sender.pace
 	}
+	in.Board.Drop(in.Component, why.reason(), 1)
 	in.admitUntil[why] = max(in.admitUntil[why], in.now+in.patience(pace))
 	return false
 }

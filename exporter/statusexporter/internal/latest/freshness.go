@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/otel-headroom/headroom/internal/common/timeline"
 )
 
 // pace learns a sender's interval from when its batches arrive, so the sender's clock does not matter.
@@ -37,28 +39,53 @@ func (p *pace) patience() time.Duration {
 	return interval*5/2 + 5*time.Second
 }
 
-// isLate reports whether a point that is older than one which arrived earlier was overtaken
-// on the way. If that goes on for long, it is the sender's clock that was set back.
-func (p *pace) isLate(newerArrived, now time.Duration) bool { return now-newerArrived <= p.patience() }
+// lag follows how long a sender's latest report took to come, beyond the least that any took. Its clock may be off by any amount.
+type lag struct {
+	heard  bool
+	latest timeline.Moment
+	origin time.Duration // when a report of moment 0 would have arrived, had it come as quickly as the quickest
+	noted  time.Duration
+}
+
+func (l *lag) note(at timeline.Moment, now time.Duration) {
+	const drift = 1000 // a clock may run slow by one part in this many
+	if origin := now - time.Duration(at); !l.heard {
+		*l = lag{true, at, origin, now}
+	} else {
+		l.latest, l.origin, l.noted = max(l.latest, at), min(l.origin+(now-l.noted)/drift, origin), now
+	}
+}
+
+// of returns the age of the latest report.
+func (l *lag) of(now time.Duration) time.Duration {
+	if !l.heard {
+		return 0
+	}
+	return now - l.origin - time.Duration(l.latest)
+}
 
 // reports follows a sender's capacity, which is in each of its reports, to tell which
 // series the latest one left out. Those have ended, or become unknown.
 type reports struct {
-	latest  pcommon.Timestamp
-	arrived time.Duration
+	heard  bool
+	latest timeline.Moment
 	// cutoff lies halfway between the last two reports, since the points of one differ in time.
-	cutoff pcommon.Timestamp
+	cutoff timeline.Moment
 	// A report may come in several batches, so a cutoff is pending for a while before it is settled.
-	pending, settled pcommon.Timestamp
+	pending, settled timeline.Moment
 	pendingSince     time.Duration
 }
 
-func (r *reports) note(at pcommon.Timestamp, now time.Duration, pace *pace) {
+func newReports() reports {
+	return reports{cutoff: timeline.Never, pending: timeline.Never, settled: timeline.Never}
+}
+
+func (r *reports) note(at timeline.Moment, now time.Duration) {
 	switch {
-	case r.latest == 0 || at < r.latest && !pace.isLate(r.arrived, now):
-		*r = reports{latest: at, arrived: now}
+	case !r.heard:
+		r.heard, r.latest = true, at
 	case at > r.latest:
-		r.latest, r.arrived, r.cutoff = at, now, r.latest+(at-r.latest+1)/2
+		r.latest, r.cutoff = at, timeline.Halfway(r.latest, at)
 		r.settle(now)
 	}
 }
@@ -74,7 +101,7 @@ func (r *reports) settle(now time.Duration) {
 }
 
 // leftOut reports whether a series that was last measured at the given time has ended.
-func (r *reports) leftOut(m Metric, at pcommon.Timestamp) bool {
+func (r *reports) leftOut(m Metric, at timeline.Moment) bool {
 	switch {
 	case m <= NodeContainers:
 		return at < r.cutoff // at once, or a host that changes partition would count in both

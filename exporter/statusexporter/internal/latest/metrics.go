@@ -79,6 +79,11 @@ const (
 	numMetrics
 )
 
+// isSummed is true of the amounts of a host or of a scheduler's partition.
+func (m Metric) isSummed() bool {
+	return m <= NodeContainers || ClusterCapacity <= m && m <= WholeAllocated
+}
+
 // subject is what a metric describes.
 type subject uint8
 

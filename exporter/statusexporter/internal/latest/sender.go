@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/otel-headroom/headroom/internal/common/timeline"
 	"github.com/otel-headroom/headroom/semconv"
 )
 
@@ -17,8 +18,10 @@ type Sender struct {
 	// Name may be empty. Instance tells apart the schedulers that share a name, if their resources do.
 	Name, Instance string
 	// Kind is a scheduler's headroom.scheduler.name, if it has one.
-	Kind   string
-	Series Set
+	Kind string
+	// Cluster is its headroom.cluster.name, if it has one.
+	Cluster string
+	Series  Set
 	// Containers holds a host's containers by id.
 	Containers map[string]*Container
 	// Owners holds a host's owners by a hash of their names.
@@ -26,6 +29,10 @@ type Sender struct {
 
 	arrived time.Duration // the latest batch, on the store's clock
 	pace    pace
+	clock   timeline.Line
+	setting timeline.Setting // of its reports in one batch
+	batch   uint64
+	lag     lag
 	// A scheduler's capacity and its dispatchers may come from two meter providers, each at its own pace.
 	capacityPace, dispatcherPace pace
 	reports                      reports
@@ -49,8 +56,8 @@ func (s *Sender) paceOf(m Metric) *pace {
 }
 
 // noteReport takes a point of the sender's capacity.
-func (s *Sender) noteReport(m Metric, p pmetric.NumberDataPoint, now time.Duration) {
-	s.reports.note(p.Timestamp(), now, &s.pace)
+func (s *Sender) noteReport(m Metric, p pmetric.NumberDataPoint, at timeline.Moment, now time.Duration) {
+	s.reports.note(at, now)
 	if m == NodeCapacity {
 		s.boots.note(p.StartTimestamp(), p.Timestamp())
 	} else {
@@ -66,7 +73,7 @@ type senderKey struct {
 
 // hostKey uses only what a host's own resource shares with those of its GPUs and containers.
 func hostKey(seed maphash.Seed, resource pcommon.Map) senderKey {
-	return senderKey{hash: hashPair(seed, text(resource, semconv.HostNameKey), text(resource, "host.id"))}
+	return senderKey{hash: hashPair(seed, text(resource, semconv.HostNameKey), text(resource, "host.id")) + maphash.String(seed, text(resource, semconv.ClusterNameKey))}
 }
 
 // schedulerKey uses the whole resource, in any order, so that replicas stay apart whatever they differ in,
@@ -89,9 +96,10 @@ func hashPair(seed maphash.Seed, a, b string) uint64 {
 
 func newSender(key senderKey, resource pcommon.Map, cluster string, now time.Duration) *Sender {
 	name := func(key attribute.Key) string { return Shorten(text(resource, key)) }
-	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}}
+	s := &Sender{Series: Set{}, arrived: now, pace: pace{heard: true, last: now}, reports: newReports()}
+	s.Cluster = cmp.Or(Shorten(cluster), name(semconv.ClusterNameKey))
 	if key.scheduler {
-		s.Name = cmp.Or(Shorten(cluster), name(semconv.ClusterNameKey), name("service.name"), name(semconv.SchedulerNameKey))
+		s.Name = cmp.Or(s.Cluster, name("service.name"), name(semconv.SchedulerNameKey))
 		s.Kind = name(semconv.SchedulerNameKey)
 		s.Instance = cmp.Or(name("service.instance.id"), name(semconv.K8sPodNameKey), name(semconv.HostNameKey))
 	} else {

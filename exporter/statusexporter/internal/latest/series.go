@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otel-headroom/headroom/internal/common/measure"
+	"github.com/otel-headroom/headroom/internal/common/timeline"
 )
 
 const (
@@ -31,9 +32,11 @@ type Series struct {
 	Value measure.Opt[float64]
 	Notes []string
 
+	isBad     bool    // its last amount was negative or not finite
 	total     float64 // a cumulative counter's last reading
 	start, at pcommon.Timestamp
-	arrived   time.Duration // on the store's clock
+	moment    timeline.Moment // at, on its sender's line
+	arrived   time.Duration   // on the store's clock
 }
 
 // Set holds the series of one host, container or scheduler.
@@ -47,6 +50,16 @@ func (s Set) Value(m Metric, labels ...string) measure.Opt[float64] {
 		return series.Value
 	}
 	return measure.Opt[float64]{}
+}
+
+// HasBadValue reports whether any series is unknown because what was sent is no amount.
+func (s Set) HasBadValue() bool {
+	for _, series := range s {
+		if series.isBad {
+			return true
+		}
+	}
+	return false
 }
 
 // Notes returns the notes of a series that has one label, or nil.

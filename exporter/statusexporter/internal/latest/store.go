@@ -6,6 +6,9 @@ import (
 	"hash/maphash"
 	"sync"
 	"time"
+
+	"github.com/otel-headroom/headroom/internal/common/pressure"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
 )
 
 const (
@@ -25,11 +28,25 @@ const (
 	Full                       // nor for hosts and schedulers
 	LongLabel                  // a label is longer than MaxLabel
 	DeltaLevel                 // an amount came as changes, which do not tell what it is now
+	ContainersShed             // memory is short
+	OwnersShed
 	numLosses
 )
 
+func (l Loss) reason() vitals.Reason {
+	return [numLosses]vitals.Reason{
+		ContainersFull: vitals.NoRoomDetail, ContainersShed: vitals.NoRoomDetail, OwnersFull: vitals.NoRoomOwner, OwnersShed: vitals.NoRoomOwner,
+		Full: vitals.NoRoomSums, LongLabel: vitals.TooLarge, DeltaLevel: vitals.Unsupported,
+	}[l]
+}
+
 // Store holds the latest values. It is safe for concurrent use.
 type Store struct {
+	// These may be set before it is used. Component is its name on the Board.
+	Component string
+	Board     *vitals.Board
+	Pressure  pressure.Gauge
+
 	specs      map[string]*spec
 	seed       maphash.Seed
 	epoch      time.Time // of the store's clock, which is monotonic
@@ -44,12 +61,15 @@ type Store struct {
 	endings    endings
 	swept      time.Duration
 	admitUntil [numLosses]time.Duration
+	strain     pressure.Strain
+	batches    uint64
 }
 
 // NewStore returns a store of at most maxSeries series, which are dropped staleAfter
 // they last arrived. If that is 0, it follows each sender's interval.
 func NewStore(maxSeries int, staleAfter time.Duration) *Store {
 	return &Store{
+		Board: &vitals.Board{}, Pressure: pressure.NewGauge(),
 		specs: specsByName(), seed: maphash.MakeSeed(), epoch: time.Now(),
 		maxSeries: maxSeries, staleAfter: staleAfter, senders: map[senderKey]*Sender{},
 		endings: endings{keys: map[endingKey]bool{}},
@@ -64,6 +84,13 @@ type Contents struct {
 	Endings  []*Ending
 	// Silent lists the senders that have stopped lately.
 	Silent []Silence
+	// Behind lists those that send, but whose latest report is long out of date.
+	Behind []Silence
+	// Drops and Exports are the collector's own.
+	Drops   []vitals.Drop
+	Exports []vitals.Export
+	// Component is the store's name among the Drops.
+	Component string
 	// Losses says why points have been refused lately.
 	Losses    []Loss
 	MaxSeries int
@@ -71,7 +98,7 @@ type Contents struct {
 	Age time.Duration
 }
 
-// Silence is a sender whose values have all gone stale.
+// Silence is a sender from which nothing new has come for a time.
 type Silence struct {
 	*Sender
 	Scheduler bool
@@ -84,8 +111,11 @@ func (s *Store) Read(read func(Contents)) {
 	defer s.mu.Unlock()
 	now := time.Since(s.epoch)
 	s.sweep(now)
-	c := Contents{MaxSeries: s.maxSeries, Age: now, Endings: s.endings.all()}
+	c := Contents{MaxSeries: s.maxSeries, Age: now, Endings: s.endings.all(), Drops: s.Board.Drops(), Exports: s.Board.Exports(), Component: s.Component}
 	for key, sender := range s.senders {
+		if behind := sender.lag.of(now); !s.isSilent(sender, now) && sender.lag.of(sender.arrived) > s.patience(&sender.pace) {
+			c.Behind = append(c.Behind, Silence{sender, key.scheduler, behind})
+		}
 		switch {
 		case s.isSilent(sender, now):
 			c.Silent = append(c.Silent, Silence{sender, key.scheduler, now - sender.arrived})
@@ -106,6 +136,27 @@ func (s *Store) Read(read func(Contents)) {
 	read(c)
 }
 
+// Upkeep is to be called once a second. It frees memory even while no batch arrives, as when the memory limiter refuses them all.
+func (s *Store) Upkeep() {
+	const whenShort = 5 * time.Second
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, level := time.Since(s.epoch), s.Pressure()
+	if s.strain.Lasts(level) && s.seriesOf[aContainer] > 0 {
+		s.Board.Drop(s.Component, ContainersShed.reason(), s.seriesOf[aContainer])
+		s.admitUntil[ContainersShed] = now + time.Minute
+		s.count(aContainer, -s.seriesOf[aContainer])
+		for _, sender := range s.senders {
+			if sender.Containers != nil {
+				sender.Containers = map[string]*Container{}
+			}
+		}
+	}
+	if since := now - s.swept; since >= sweepEvery || since >= whenShort && level >= pressure.DropContainers {
+		s.sweep(now)
+	}
+}
+
 func (s *Store) patience(p *pace) time.Duration {
 	if s.staleAfter > 0 {
 		return s.staleAfter
@@ -121,7 +172,7 @@ func (s *Store) sweep(now time.Duration) {
 	s.swept = now
 	s.endings.sweep(now)
 	// Silent senders give way to live ones when there is no room.
-	crowded := now < s.admitUntil[Full]
+	crowded := now < s.admitUntil[Full] || s.Pressure() >= pressure.OnlySums
 	for key, sender := range s.senders {
 		s.dropStale(sender, now)
 		if s.isSilent(sender, now) && (crowded || s.isSilent(sender, now-remembered)) {
@@ -139,7 +190,7 @@ func (s *Store) dropStale(sender *Sender, now time.Duration) {
 	sender.reports.settle(now)
 	drop := func(set Set, of subject) {
 		for key, series := range set {
-			if series.arrived < oldest[key.Metric] || sender.reports.leftOut(key.Metric, series.at) {
+			if series.arrived < oldest[key.Metric] || sender.reports.leftOut(key.Metric, series.moment) {
 				delete(set, key)
 				s.count(of, -1)
 			}

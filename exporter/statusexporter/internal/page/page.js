@@ -35,7 +35,7 @@ function showHeld() {
 }
 
 const keys = ["data-key", "data-scheduler", "data-partition", "data-job-partition", "data-dispatcher", "data-queue", "data-resource",
-  "data-owners", "data-owner", "data-host", "data-gpu", "data-source", "id", "href"];
+  "data-owners", "data-owner", "data-host", "data-gpu", "data-source", "data-export", "id", "href"];
 
 // Maps a name, which is the same for the same thing in the next page, to each element that has one.
 function identify(parent, path = "", found = new Map()) {

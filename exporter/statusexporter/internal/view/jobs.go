@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 
 // JobPartition is what the jobs that name one partition hold and use, on whichever hosts they run.
 type JobPartition struct {
-	Name string
+	Name, Cluster string
 	// Homes lists the partitions that those hosts belong to.
 	Homes List[string]
 	// Resources has the same types in every row. Their capacity is no part of it.
@@ -23,11 +24,12 @@ func (p JobPartition) weight() float64 {
 
 // splitByJobPartition returns nothing where every job is in its host's partition, since the partitions' sums say the same.
 func splitByJobPartition(hosts []*node, rows int) List[JobPartition] {
-	runOn, away := map[string][]*node{}, false
+	runOn, away := map[place][]*node{}, false
 	for _, n := range hosts {
 		for _, partition := range n.partitions {
 			if n.hasJobsOf(partition) {
-				runOn[partition] = append(runOn[partition], n)
+				key := place{n.Cluster, partition}
+				runOn[key] = append(runOn[key], n)
 				away = away || n.homeOf(partition) != partition
 			}
 		}
@@ -37,8 +39,9 @@ func splitByJobPartition(hosts []*node, rows int) List[JobPartition] {
 	}
 	var list []JobPartition
 	types := typesToShow(hosts)
-	for name, hosts := range runOn {
-		p, homes := JobPartition{Name: name}, map[string]bool{}
+	for key, hosts := range runOn {
+		name := key.partition
+		p, homes := JobPartition{Name: name, Cluster: key.cluster}, map[string]bool{}
 		for _, resource := range types {
 			p.Resources = append(p.Resources, newResource(resource))
 		}
@@ -52,7 +55,9 @@ func splitByJobPartition(hosts []*node, rows int) List[JobPartition] {
 		p.Homes = listOf(slices.Collect(maps.Keys(homes)), named, byPartitionName, nil)
 		list = append(list, p)
 	}
-	return listOf(list, rows, func(a, b JobPartition) int { return byPartitionName(a.Name, b.Name) }, JobPartition.weight)
+	return listOf(list, rows, func(a, b JobPartition) int {
+		return cmp.Or(natural(a.Cluster, b.Cluster), byPartitionName(a.Name, b.Name))
+	}, JobPartition.weight)
 }
 
 // hasJobsOf is false for a partition that the host reports only because it belongs to it.

@@ -16,14 +16,26 @@ type Notice struct {
 	Subject, Text string
 }
 
+const badValue = "sends an amount that is negative or not a number. It is shown as unknown, and the sums that lack it are marked."
+
+func age(d time.Duration) string { return Age{some(d.Round(time.Second).Seconds())}.String() }
+
 func notices(c latest.Contents, rows int) List[Notice] {
-	var list []Notice
+	list := ownNotices(c)
+	included := func(sums string) string {
+		if lacksHosts(c) {
+			return ""
+		}
+		return sums + " include them. "
+	}
 	for _, loss := range c.Losses {
 		limit := "The limit of " + Number(c.MaxSeries) + " series"
 		list = append(list, Notice{Text: map[latest.Loss]string{
-			latest.ContainersFull: limit + " leaves some containers out of the search, the rankings and the lists of GPU users. The sums include them. Raise the status exporter's max_series.",
-			latest.OwnersFull:     limit + " leaves some owners out. The hosts' sums include them. Raise the status exporter's max_series.",
+			latest.ContainersFull: limit + " leaves some containers out of the search, the rankings and the lists of GPU users. " + included("The sums") + "Raise the status exporter's max_series.",
+			latest.OwnersFull:     limit + " leaves some owners out. " + included("The hosts' sums") + "Raise the status exporter's max_series.",
 			latest.Full:           limit + " is reached, so sums may be too low. Raise the status exporter's max_series.",
+			latest.ContainersShed: "Memory is short, so some containers are left out of the search, the rankings and the lists of GPU users. " + moreMemory,
+			latest.OwnersShed:     "Memory is short, so some owners are left out. " + moreMemory,
 			latest.LongLabel:      fmt.Sprintf("Some values are left out, because an id, partition, queue or resource type is longer than %d bytes.", latest.MaxLabel),
 			latest.DeltaLevel:     "Some amounts are left out, because they arrive as deltas. Export up-down counters with cumulative temporality.",
 		}[loss]})
@@ -32,6 +44,21 @@ func notices(c latest.Contents, rows int) List[Notice] {
 		if h.SharesName() {
 			list = append(list, Notice{hostName(h.Name), "is the name of more than one host, and only one of them counts. Give each its own host_name."})
 		}
+		if h.Series.HasBadValue() {
+			list = append(list, Notice{hostName(h.Name), badValue})
+		}
+	}
+	for i, name := range schedulerNames(c.Schedulers) {
+		if c.Schedulers[i].Series.HasBadValue() {
+			list = append(list, Notice{name, badValue})
+		}
+	}
+	for _, s := range c.Behind {
+		name := hostName(s.Name)
+		if s.Scheduler {
+			name = schedulerNames([]*latest.Sender{s.Sender})[0]
+		}
+		list = append(list, Notice{name, "is sending old reports: its values are from " + age(s.For) + " ago."})
 	}
 	for _, s := range schedulerSources(c.Schedulers) {
 		switch s.State {
@@ -43,7 +70,7 @@ func notices(c latest.Contents, rows int) List[Notice] {
 	}
 	schedulers, silences := slices.Clone(c.Schedulers), map[*latest.Sender]string{}
 	for _, s := range c.Silent {
-		text := "has sent nothing for " + Age{some(s.For.Round(time.Second).Seconds())}.String()
+		text := "has sent nothing for " + age(s.For)
 		if s.Scheduler {
 			schedulers, silences[s.Sender] = append(schedulers, s.Sender), text+"."
 		} else {

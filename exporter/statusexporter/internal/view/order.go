@@ -52,4 +52,6 @@ func byPartitionName(a, b string) int {
 	return leading(a, b, semconv.DefaultPartition)
 }
 
-func byPartition(a, b Partition) int { return byPartitionName(a.Name, b.Name) }
+func byPartition(a, b Partition) int {
+	return cmp.Or(natural(a.Cluster, b.Cluster), byPartitionName(a.Name, b.Name))
+}

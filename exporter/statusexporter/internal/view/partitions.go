@@ -7,7 +7,9 @@ import (
 
 // Partition is one partition, as its hosts or one scheduler see it.
 type Partition struct {
-	Name      string
+	Name string
+	// Cluster is that of its hosts, if they name one.
+	Cluster   string
 	Resources List[Resource]
 	// Hosts counts the hosts that belong to the partition. All their containers count in it, whatever partition their jobs name.
 	// A scheduler's has those whose measured use it shows.
@@ -20,6 +22,9 @@ type Partition struct {
 	NoHome bool
 }
 
+// place is a partition of one cluster. Two clusters may each have one of the same name.
+type place struct{ cluster, partition string }
+
 // weight keeps the fullest partitions.
 func (p Partition) weight() (most float64) {
 	for _, r := range p.Resources.Rows {
@@ -29,17 +34,18 @@ func (p Partition) weight() (most float64) {
 }
 
 func sumPartitions(hosts []*node, rows int) List[Partition] {
-	members := map[string][]*node{}
+	members := map[place][]*node{}
 	for _, n := range hosts {
 		for _, partition := range n.partitions {
 			if n.homeOf(partition) == partition {
-				members[partition] = append(members[partition], n)
+				key := place{n.Cluster, partition}
+				members[key] = append(members[key], n)
 			}
 		}
 	}
 	var partitions []Partition
-	for name, hosts := range members {
-		partitions = append(partitions, sumPartition(name, hosts, rows))
+	for key, hosts := range members {
+		partitions = append(partitions, sumPartition(key.partition, hosts, rows))
 	}
 	return listOf(partitions, rows, byPartition, Partition.weight)
 }
@@ -70,7 +76,7 @@ func sumPartition(name string, hosts []*node, rows int) Partition {
 	for _, r := range sums {
 		resources = append(resources, *r)
 	}
-	return Partition{Name: name, Hosts: len(hosts), Resources: listOf(resources, rows, byResource, nil)}
+	return Partition{Name: name, Cluster: hosts[0].Cluster, Hosts: len(hosts), Resources: listOf(resources, rows, byResource, nil)}
 }
 
 // typesToShow lists the measured resource types, less those that say nothing about these hosts.

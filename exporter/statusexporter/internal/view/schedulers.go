@@ -10,9 +10,9 @@ import (
 
 // Scheduler is one process's view of a cluster.
 type Scheduler struct {
-	Name, kind  string
-	Dispatchers List[Dispatcher]
-	Partitions  List[Partition]
+	Name, kind, cluster string
+	Dispatchers         List[Dispatcher]
+	Partitions          List[Partition]
 }
 
 // Nodes counts a partition's nodes in one state.
@@ -45,7 +45,7 @@ func schedulerNames(senders []*latest.Sender) []string {
 func (p *Page) addSchedulers(senders []*latest.Sender, hosts []*node, rows int) {
 	list := make([]Scheduler, len(senders))
 	for i, name := range schedulerNames(senders) {
-		list[i] = Scheduler{name, senders[i].Kind, dispatchers(name, senders[i].Series, rows), partitions(senders[i].Series, rows)}
+		list[i] = Scheduler{name, senders[i].Kind, senders[i].Cluster, dispatchers(name, senders[i].Series, rows), partitions(senders[i].Series, rows)}
 	}
 	p.lendUse(list, hosts)
 	p.Schedulers = listOf(list, rows, func(a, b Scheduler) int { return natural(a.Name, b.Name) }, Scheduler.weight)
@@ -59,26 +59,40 @@ func (p *Page) addSchedulers(senders []*latest.Sender, hosts []*node, rows int) 
 }
 
 // lendUse gives a scheduler that measures nothing the use that the hosts of the same partition measure. It does so only
-// where no other scheduler has capacity under that name. The default partition's hosts could be anyone's, so they must
-// all have a source of the scheduler's name.
-func (p *Page) lendUse(schedulers []Scheduler, hosts []*node) {
-	byName, foreign := map[string][]*Partition{}, false
-	for _, s := range schedulers {
-		for i, partition := range s.Partitions.Rows {
-			if len(partition.Resources.Rows) == 0 {
-				continue
-			}
-			byName[partition.Name] = append(byName[partition.Name], &s.Partitions.Rows[i])
-			if partition.Name == semconv.DefaultPartition {
-				foreign = slices.ContainsFunc(hosts, func(n *node) bool { return n.home == partition.Name && !n.hasSource(s.kind) })
+// where the two have no other match: hosts that name a cluster match no other cluster's scheduler. The default
+// partition's hosts could be anyone's, so unless they name the cluster, they must all have a source of the scheduler's name.
+func (p *Page) lendUse(schedulers []Scheduler, all []*node) {
+	type match struct {
+		scheduler *Scheduler
+		partition *Partition
+	}
+	byName := map[string][]match{}
+	for i, s := range schedulers {
+		for j, partition := range s.Partitions.Rows {
+			if len(partition.Resources.Rows) > 0 {
+				byName[partition.Name] = append(byName[partition.Name], match{&schedulers[i], &s.Partitions.Rows[j]})
 			}
 		}
 	}
+	lenders := map[string]int{}
 	for _, hosts := range p.Partitions.Rows {
-		if len(byName[hosts.Name]) != 1 || hosts.Name == semconv.DefaultPartition && foreign {
+		lenders[hosts.Name]++
+	}
+	for _, hosts := range p.Partitions.Rows {
+		matches := slices.DeleteFunc(slices.Clone(byName[hosts.Name]), func(m match) bool {
+			if hosts.Cluster != "" && m.scheduler.cluster != "" {
+				return hosts.Cluster != m.scheduler.cluster
+			}
+			return lenders[hosts.Name] > 1
+		})
+		if len(matches) != 1 {
 			continue
 		}
-		partition := byName[hosts.Name][0]
+		s, partition := matches[0].scheduler, matches[0].partition
+		isForeign := func(n *node) bool { return n.home == hosts.Name && n.Cluster == hosts.Cluster && !n.hasSource(s.kind) }
+		if hosts.Name == semconv.DefaultPartition && (hosts.Cluster == "" || s.cluster == "") && slices.ContainsFunc(all, isForeign) {
+			continue
+		}
 		if partition.NoHome || slices.ContainsFunc(partition.Resources.Rows, func(r Resource) bool { return r.Used.Known() }) {
 			continue
 		}

@@ -27,6 +27,9 @@ type Page struct {
 	Notices List[Notice]
 	// Age is how long the store has been there.
 	Age time.Duration
+	// Incomplete says that hosts' reports have been refused or dropped lately, so that any sum over hosts may lack some.
+	Incomplete bool
+	Exports    []Export
 
 	// Busiest is the dispatcher that gives "Scheduler Busy". It is zero if none is measured.
 	Busiest    Dispatcher
@@ -55,17 +58,18 @@ func Build(c latest.Contents, opts Options) *Page {
 	if opts.Host = latest.Shorten(opts.Host); opts.Host != "" {
 		c.Endings = slices.DeleteFunc(c.Endings, func(e *latest.Ending) bool { return hostName(e.Host) != opts.Host })
 		c.Schedulers = nil
+		elsewhere := func(s latest.Silence) bool { return s.Scheduler || hostName(s.Name) != opts.Host }
 		c.Hosts = slices.DeleteFunc(c.Hosts, func(h *latest.Sender) bool { return hostName(h.Name) != opts.Host })
-		c.Silent = slices.DeleteFunc(c.Silent, func(s latest.Silence) bool { return s.Scheduler || hostName(s.Name) != opts.Host })
+		c.Silent, c.Behind = slices.DeleteFunc(c.Silent, elsewhere), slices.DeleteFunc(c.Behind, elsewhere)
 	}
 	hosts := make([]*node, len(c.Hosts))
 	for i, sender := range c.Hosts {
 		hosts[i] = newNode(sender)
 	}
 	// A fixed order keeps the last digit of a sum from changing between two readings of the same values.
-	slices.SortFunc(hosts, func(a, b *node) int { return natural(a.name, b.name) })
+	slices.SortFunc(hosts, func(a, b *node) int { return cmp.Or(natural(a.name, b.name), natural(a.Cluster, b.Cluster)) })
 
-	p := &Page{Notices: notices(c, opts.Ranked), Age: c.Age}
+	p := &Page{Notices: notices(c, opts.Ranked), Age: c.Age, Incomplete: opts.Host == "" && lacksHosts(c)}
 	switch words := newTerms(opts.Query); {
 	case opts.Container != "":
 		endings := slices.DeleteFunc(c.Endings, func(e *latest.Ending) bool { return e.ID != opts.Container })
@@ -80,12 +84,35 @@ func Build(c latest.Contents, opts Options) *Page {
 
 func (p *Page) addOverview(hosts []*node, c latest.Contents, opts Options) {
 	p.Partitions, p.Rankings, p.Sources = sumPartitions(hosts, opts.Rows), rank(hosts, opts.Ranked), sources(hosts, c.Schedulers, opts.Rows)
+	p.Exports = exports(c)
 	p.Owners, p.Endings = rankOwners(hosts, nil, opts.Ranked), newEndings(c.Endings, opts.Rows, opts.Ranked)
 	hosts = slices.DeleteFunc(hosts, (*node).isNoHost)
 	p.JobPartitions = splitByJobPartition(hosts, opts.Rows)
-	p.addSchedulers(c.Schedulers, hosts, opts.Rows)
 	p.addHosts(hosts, opts.Rows)
 	p.addGPUs(hosts, opts.Rows)
+	if p.Incomplete {
+		p.markSums()
+	}
+	p.addSchedulers(c.Schedulers, hosts, opts.Rows)
+}
+
+// markSums makes a lower bound of every sum over hosts.
+func (p *Page) markSums() {
+	mark := func(resources []Resource) {
+		for i := range resources {
+			r := &resources[i]
+			for _, sum := range []*Amount{&r.Capacity, &r.Allocatable, &r.Allocated, &r.Used, &r.System} {
+				sum.AtLeast = true
+			}
+		}
+	}
+	for _, partition := range p.Partitions.Rows {
+		mark(partition.Resources.Rows)
+	}
+	for _, partition := range p.JobPartitions.Rows {
+		mark(partition.Resources)
+	}
+	p.Containers.AtLeast, p.Cards.AtLeast = true, true
 }
 
 func (p *Page) addResults(hosts []*node, endings []*latest.Ending, words terms, opts Options) {

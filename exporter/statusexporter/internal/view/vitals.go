@@ -1,0 +1,61 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/otel-headroom/headroom/exporter/statusexporter/internal/latest"
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
+)
+
+// Export is one of the collector's own exports.
+type Export struct {
+	vitals.Export
+	// Lost counts what its exporter has dropped since the collector started.
+	Lost int
+}
+
+func exports(c latest.Contents) (list []Export) {
+	for _, e := range c.Exports {
+		row := Export{Export: e}
+		for _, d := range c.Drops {
+			if d.Component == e.Component && d.Reason == vitals.NotExported(e.Signal) {
+				row.Lost = d.Points
+			}
+		}
+		list = append(list, row)
+	}
+	return list
+}
+
+// lacksHosts reports whether reports may be missing from the page's sums.
+func lacksHosts(c latest.Contents) bool {
+	return slices.Contains(c.Losses, latest.Full) ||
+		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return d.Reason == vitals.Refused && d.Lately() })
+}
+
+const moreMemory = "Give this collector more memory, or set containers.sums_only on the hosts."
+
+// ownNotices tells what the collector's other components have dropped lately, and which exports fail.
+func ownNotices(c latest.Contents) (list []Notice) {
+	for _, e := range c.Exports {
+		if e.State == health.Failing {
+			list = append(list, Notice{Text: "The export of " + e.Signal + " by " + e.Component + " is failing: " + e.Remedy + "."})
+		}
+	}
+	for _, d := range c.Drops {
+		if d.Component == c.Component || !d.Lately() {
+			continue
+		}
+		text := map[vitals.Reason]string{
+			vitals.Refused:      "Reports are being refused for want of memory, so the sums are incomplete and values may be old. " + moreMemory,
+			vitals.NoRoomDetail: "Memory is short, so " + d.Component + " leaves out some containers' series. " + moreMemory,
+			vitals.NoRoomOwner:  "Memory is short, so " + d.Component + " leaves out some owners' series. " + moreMemory,
+			vitals.NoRoomOther:  "Memory is short, so " + d.Component + " leaves out some series that are not Headroom's. Give this collector more memory.",
+		}[d.Reason]
+		if text != "" {
+			list = append(list, Notice{Text: text})
+		}
+	}
+	return list
+}
