@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
+	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/watch"
 	"github.com/otel-headroom/headroom/internal/common/ending"
 )
 
@@ -17,7 +18,7 @@ import (
 // for the sake of other nodes' endings, and must not pass on to the metrics' backend all that an application sends it.
 const endingsType = "endings"
 
-// factories returns the manifest's components, and that processor.
+// factories returns the manifest's components, watched, and that processor.
 func factories() (otelcol.Factories, error) {
 	all, err := components()
 	if err != nil {
@@ -28,6 +29,7 @@ func factories() (otelcol.Factories, error) {
 		processor.WithLogs(func(ctx context.Context, set processor.Settings, cfg component.Config, next consumer.Logs) (processor.Logs, error) {
 			return processorhelper.NewLogs(ctx, set, cfg, next, keepEndings)
 		}, component.StabilityLevelAlpha))
+	watch.Components(all)
 	return all, nil
 }
 

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"regexp"
 	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/watch"
 	"github.com/otel-headroom/headroom/internal/common/health"
 )
-
-// takesNoLogs finds, in an OTLP exporter's error, a backend that has no such service.
-var takesNoLogs = regexp.MustCompile(`/v1/logs\S* responded with HTTP Status Code (404|405|501)|code = Unimplemented .*LogsService`)
 
 // noLogsCore says once that a backend such as Prometheus takes no logs, where the exporter would log an error for each batch.
 type noLogsCore struct {
@@ -36,12 +33,12 @@ func (c noLogsCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *z
 
 func (c noLogsCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	for _, field := range fields {
-		if err, ok := field.Interface.(error); ok && takesNoLogs.MatchString(err.Error()) {
+		if err, ok := field.Interface.(error); ok && watch.TakesNoLogs.MatchString(err.Error()) {
 			if !c.said.First("") {
 				return nil
 			}
 			entry.Level, entry.Message, entry.Stack = zapcore.InfoLevel, "The backend takes no logs, so it gets no endings. Its metrics are not affected", ""
-			fields = []zapcore.Field{zap.String("reason", err.Error()), zap.String("remedy", "set OTEL_EXPORTER_OTLP_LOGS_ENDPOINT to one that does, or OTEL_LOGS_EXPORTER=none")}
+			fields = []zapcore.Field{zap.String("reason", err.Error()), zap.String("remedy", watch.NoLogsRemedy)}
 			break
 		}
 	}

@@ -4,6 +4,9 @@ exporters:
   prometheus_lite:
     # Longer than the 60 s at which an OpenTelemetry SDK sends by default.
     metric_expiration: 75s
+  status:
+    # Enough for 10,000 hosts with their GPUs and owners. Containers give way to those.
+    max_series: 1500000
 service:
   pipelines:
     metrics:

@@ -1,0 +1,123 @@
+//go:build gateway
+
+package gateway_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"go.opentelemetry.io/collector/pdata/pmetric"
+
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+const everySeries = "{}"
+
+func sumsOnly(t testing.TB) string { return harness.Block(t, "docs/gateway.md", "yaml", "sums_only") }
+
+// BenchmarkGateway has hosts report every 10 s for three minutes, which covers two sweeps. It reads the status page
+// every 15 s, and /metrics once in each 30 s. It fails unless every sum is exact, and the pod's limit is kept.
+func BenchmarkGateway(b *testing.B) {
+	const interval, length, podMiB = 10 * time.Second, 3 * time.Minute, 2048
+	for _, c := range []struct {
+		name, config string
+		hosts        int
+		mostMiB      float64
+	}{
+		{"containers", everySeries, 1000, 400}, {"containers", everySeries, 3000, podMiB}, {"containers", everySeries, 5000, podMiB},
+		{"sums_only", sumsOnly(b), 10000, podMiB},
+	} {
+		b.Run(fmt.Sprintf("%s/%d", c.name, c.hosts), func(b *testing.B) {
+			g, reports := start(b), newTemplate(b, c.config)
+			f, began := reports.startFleet(g, c.hosts, interval), time.Now()
+			time.Sleep(2 * interval)
+			var last census
+			var scrape, page time.Duration
+			for time.Since(began) < length {
+				round := time.Now()
+				last = g.count()
+				scrape = time.Since(round)
+				assert.InDelta(b, c.hosts*cpusEach, last.cpus, 0)
+				for half := range 2 {
+					time.Sleep(time.Until(round.Add(time.Duration(half+1) * 15 * time.Second)))
+					asked := time.Now()
+					assert.Equal(b, fmt.Sprint(c.hosts*cpusEach), strings.ReplaceAll(g.cpusOnPage()["default"], ",", ""))
+					page = time.Since(asked)
+				}
+			}
+			took := time.Since(began)
+			f.stop()
+			assert.Zero(b, f.refused.Load())
+			assert.LessOrEqual(b, g.peakMiB(), c.mostMiB)
+			for unit, value := range map[string]float64{
+				"ns/op": 0, "peak-MiB": g.peakMiB(), "cores": harness.CPUTime(b, g.PID()).Seconds() / took.Seconds(),
+				"reports/s": float64(f.sent.Load()) / took.Seconds(), "series/host": float64(reports.series),
+				"served-%": 100 * float64(last.series) / float64(c.hosts*reports.series), "text-MiB": float64(last.bytes) / (1 << 20),
+				"s/scrape": scrape.Seconds(), "s/page": page.Seconds(),
+			} {
+				b.ReportMetric(value, unit)
+			}
+		})
+	}
+}
+
+func TestContainersGiveWayToTheSums(t *testing.T) {
+	const hosts, limitMiB = 600, 100
+	g, reports := start(t, fmt.Sprint("HEADROOM_MEMORY_LIMIT_MIB=", limitMiB)), newTemplate(t, everySeries)
+	for range 2 {
+		for host := range hosts {
+			for g.post(http.DefaultClient, reports.report(host)).asksForRetry() {
+				time.Sleep(100 * time.Millisecond)
+			}
+		}
+	}
+	assert.Zero(t, g.dropped("refused"))
+	got := g.count()
+	assert.InDelta(t, hosts*cpusEach, got.cpus, 0)
+	assert.Less(t, got.series, hosts*reports.series*3/4)
+	assert.Len(t, g.values("headroom_owner_allocated_time_seconds_total", `"cpu"`), hosts*namespaces)
+	assert.Equal(t, map[string]string{"default": "38,400"}, g.cpusOnPage())
+	assert.Positive(t, g.dropped("containers"))
+	assert.Contains(t, g.page(), "Memory is short, so prometheus_lite leaves out some containers' series")
+	assert.Contains(t, g.Log(), "memory is short")
+}
+
+func TestTheDocumentedModeSendsHostsAndOwnersOnly(t *testing.T) {
+	g := start(t)
+	assert.Equal(t, 200, g.post(http.DefaultClient, newTemplate(t, sumsOnly(t)).report(1)).status)
+	got := g.count()
+	assert.InDelta(t, cpusEach, got.cpus, 0)
+	assert.Zero(t, got.details)
+	assert.Contains(t, g.values("headroom_node_allocated", `"cpu"`), 2.0*containersEach)
+	assert.Len(t, g.values("headroom_owner_allocated_time_seconds_total", `"cpu"`), namespaces)
+}
+
+// burst is a report of a thousand hosts' capacities, which never give way.
+func burst(n int) pmetric.Metrics {
+	md := pmetric.NewMetrics()
+	for host := range 1000 {
+		addGauge(addResource(md, "host.name", fmt.Sprint(n, "-", host)), "headroom.node.capacity", 1, time.Now(), "headroom.partition", "burst", "headroom.resource.type", "cpu")
+	}
+	return md
+}
+
+func TestABurstIsAdmittedToAndGotOver(t *testing.T) {
+	g := start(t, "HEADROOM_MEMORY_LIMIT_MIB=60", "--set=exporters.prometheus_lite.metric_expiration=15s", "--set=exporters.status.stale_after=15s")
+	for n := 0; g.offer(burst(n)).status == 200; n++ {
+		if n == 1000 {
+			t.Fatal("the memory limiter never refused")
+		}
+	}
+	assert.Positive(t, g.dropped("refused"))
+	assert.Regexp(t, `^≥ \d`, g.cpusOnPage()["burst"])
+	assert.Regexp(t, `Reports are being refused.* Hosts reporting ≥ \d`, g.page())
+	assert.NotContains(t, g.page(), "include them")
+
+	time.Sleep(16 * time.Second)
+	harness.Eventually(t, "a report to be taken", func() bool { return g.offer(report("a", "x", 8, time.Now())).status == 200 })
+	assert.Equal(t, []float64{8}, g.values("headroom_node_capacity"))
+}
