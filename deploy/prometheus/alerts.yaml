@@ -152,3 +152,27 @@ groups:
         annotations:
           summary: Source {{ $labels.headroom_source_name }} on {{ or $labels.host_name $labels.headroom_cluster_name }} is failing.
           description: "Remedy: {{ $labels.headroom_source_remedy }}."
+
+      # The collector's own series are only at its /metrics.
+      - alert: HeadroomExportFailing
+        expr: max without (headroom_export_remedy) (headroom_collector_export_status{headroom_export_state="failing"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The collector at {{ $labels.instance }} cannot export {{ $labels.headroom_export_signal }} by {{ $labels.headroom_collector_component }}.
+          description: Its status page has the remedy, and so has the label headroom_export_remedy of headroom_collector_export_status.
+
+      - alert: HeadroomSumsIncomplete
+        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason=~"refused|sums|bad_value"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The collector at {{ $labels.instance }} has left out hosts' figures ({{ $labels.headroom_drop_reason }}), so its sums are too low.
+          description: Its status page says why. Unless a host sends a bad value, give it more memory, or have the hosts send only sums.
+
+      - alert: HeadroomSeriesDropped
+        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason!~"refused|sums|bad_value"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.headroom_collector_component }} at {{ $labels.instance }} keeps dropping data ({{ $labels.headroom_drop_reason }})."
+          description: Its log and its status page say why.

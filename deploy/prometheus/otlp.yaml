@@ -10,3 +10,9 @@ storage:
   tsdb:
     # Batches that are sent again after an outage arrive out of order.
     out_of_order_time_window: 30m
+# A collector cannot say over OTLP that its export fails. List each, as host:9464, for the alerts on that.
+scrape_configs:
+  - job_name: headroom-itself
+    metrics_path: /metrics/collector
+    static_configs:
+      - targets: []

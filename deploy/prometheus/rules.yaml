@@ -141,6 +141,11 @@ groups:
           (headroom_dispatcher_utilization_ratio and timestamp(headroom_dispatcher_utilization_ratio) > time() - 90)
           or
           (headroom_dispatcher_cpu_utilization_ratio and timestamp(headroom_dispatcher_cpu_utilization_ratio) > time() - 90)
+      # A count of drops appears with the first, which increase() alone would miss. A series that is back after a gap is not new.
+      - record: collector:headroom_collector_dropped:increase5m
+        expr: |
+          (headroom_collector_dropped_total unless last_over_time(headroom_collector_dropped_total[1h] offset 5m))
+          or increase(headroom_collector_dropped_total[5m])
 
   # Who holds what they do not use, in CPU seconds, byte seconds or GPU seconds. These read a week of
   # samples, so they run seldom. An interval of 5m or more would leave gaps in their results.

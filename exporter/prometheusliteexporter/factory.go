@@ -35,6 +35,7 @@ func createMetrics(ctx context.Context, set exporter.Settings, config component.
 	s, mux := newStore(cfg.MetricExpiration, set.Logger), http.NewServeMux()
 	s.component, s.board = set.ID.String(), vitals.ToShow(ctx)
 	mux.Handle("/metrics", compressed(s))
+	mux.HandleFunc("/metrics/collector", s.serveVitals)
 	return struct {
 		*httpserver.Server
 		*store

@@ -2,7 +2,6 @@ package prometheusliteexporter
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +21,13 @@ type familySnapshot struct {
 
 // snapshot returns the families that have live series, by name, so that a slow client holds no lock and sees one moment.
 func (s *store) snapshot() []familySnapshot {
-	s.sortNew()
+	s.sorting.Lock()
+	defer s.sorting.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for range 2 { // the second time, those that came during the first
+		s.sortNew()
+	}
 	now, live := ticks(time.Since(s.epoch)), make([]familySnapshot, 0, len(s.families))
 	for _, f := range s.families {
 		if shot := f.snapshot(now); len(shot.rows) > 0 {
@@ -43,20 +46,30 @@ func (s *store) snapshot() []familySnapshot {
 	return slices.DeleteFunc(live, func(shot familySnapshot) bool { return shot.of.outvoted })
 }
 
-// sortNew puts new series in order without the lock. After a start, that takes a large gateway some seconds.
+// sortNew puts new series in order, which after a start takes a large gateway some seconds. It lets go of the lock meanwhile.
 func (s *store) sortNew() {
-	s.sorting.Lock()
-	defer s.sorting.Unlock()
+	type job struct {
+		of    *family
+		ids   []identity
+		order []row
+	}
+	var jobs []job
+	for _, f := range s.families {
+		if len(f.order) < len(f.ids) {
+			jobs = append(jobs, job{f, f.ids, f.order})
+		}
+	}
+	if len(jobs) == 0 {
+		return
+	}
+	s.mu.Unlock()
+	for i, j := range jobs {
+		jobs[i].order = sorted(j.ids, j.order)
+	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, f := range slices.Collect(maps.Values(s.families)) {
-		if ids, order := f.ids, f.order; len(order) < len(ids) {
-			s.mu.Unlock()
-			order = sorted(ids, order)
-			s.mu.Lock()
-			if len(f.ids) >= len(ids) && slices.Equal(f.ids[:len(ids)], ids) {
-				f.order = order // no sweep has moved the rows meanwhile
-			}
+	for _, j := range jobs {
+		if ids := j.of.ids; len(ids) >= len(j.ids) && slices.Equal(ids[:len(j.ids)], j.ids) { // no sweep has moved the rows
+			j.of.order = j.order
 		}
 	}
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 )
 
+const contentType = "text/plain; version=0.0.4; charset=utf-8"
+
 var helpEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`)
 
 func (s *store) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	w.Header().Set("Content-Type", contentType)
 	_ = s.write(w) // it fails only if the client has gone
 }
 

@@ -1,6 +1,7 @@
 package prometheusliteexporter
 
 import (
+	"net/http"
 	"strings"
 
 	"github.com/otel-headroom/headroom/internal/common/vitals"
@@ -11,6 +12,12 @@ var (
 	droppedName   = underscores.Replace(vitals.DroppedName) + "_total"
 	exportingName = underscores.Replace(vitals.ExportStatusName)
 )
+
+// serveVitals is for a Prometheus that gets all the other series over OTLP.
+func (s *store) serveVitals(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(appendVitals(nil, s.board)) // it fails only if the client has gone
+}
 
 // appendVitals appends the collector's own series. It has none until it exports or drops something.
 func appendVitals(text []byte, board *vitals.Board) []byte {

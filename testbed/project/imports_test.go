@@ -39,7 +39,8 @@ func TestImportsPointOneWay(t *testing.T) {
 	rules := []struct{ from, ours, banned string }{
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"instrumentation", "^semconv$|^instrumentation/internal/", "^go.opentelemetry.io/(collector|otel/sdk)"},
-		{"internal/common/httpserver", "^$", "^$"},
+		{"internal/common/httpserver", "^internal/common/ticking$", "^$"},
+		{"internal/common/vitals", "^internal/common/health$", "^go.opentelemetry.io/"},
 		{"internal/common/shared", "^$", "^go.opentelemetry.io/collector/pdata/p(metric|log)"},
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},
@@ -70,8 +71,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"receiver/yarnreceiver", "^internal/|^semconv$|^instrumentation/|^receiver/yarnreceiver/", "^$"},
 		{"receiver/slurmreceiver", "^internal/|^semconv$|^receiver/slurmreceiver/", "^$"},
 		{"receiver/kubernetesreceiver", "^internal/|^semconv$|^receiver/kubernetesreceiver/", "^k8s.io/client-go/(informers|kubernetes|tools/cache)"},
-		{"exporter/statusexporter", "^internal/common/(measure|httpserver|shared|ending)$|^semconv$|^exporter/statusexporter/", "^$"},
-		{"exporter/prometheusliteexporter", "^internal/common/(httpserver|setting)$|^exporter/prometheusliteexporter/", "^$"},
+		{"exporter/statusexporter", "^internal/common/|^semconv$|^exporter/statusexporter/", "^$"},
+		{"exporter/prometheusliteexporter", "^internal/common/|^semconv$|^exporter/prometheusliteexporter/", "^$"},
 	}
 	var listing string
 	for _, dir := range []string{".", "receiver/kubernetesreceiver"} {

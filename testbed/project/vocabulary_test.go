@@ -16,6 +16,7 @@ import (
 	"github.com/otel-headroom/headroom/instrumentation/capacity"
 	"github.com/otel-headroom/headroom/instrumentation/dispatcher"
 	"github.com/otel-headroom/headroom/internal/common/ending"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
 	"github.com/otel-headroom/headroom/internal/testkit/readertest"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
@@ -68,6 +69,14 @@ func endings(t *testing.T) []string {
 	return []string{entry("headroom", ending.Event, "event", "-", attributes)}
 }
 
+// own lists the collector's metrics about itself.
+func own() []string {
+	return []string{
+		entry("collector", vitals.DroppedName, "counter", "{item}", []string{vitals.ComponentKey, vitals.ReasonKey}),
+		entry("collector", vitals.ExportStatusName, "gauge", "{export}", []string{vitals.ComponentKey, vitals.SignalKey, vitals.StateKey, vitals.RemedyKey}),
+	}
+}
+
 // emitted lists what the SDK really emits with everything turned on.
 func emitted(t *testing.T) (entries []string) {
 	provider, reader := readertest.New(t)
@@ -101,7 +110,7 @@ func emitted(t *testing.T) (entries []string) {
 
 // Users' queries depend on every line of the golden list. Add to it with -update, and change nothing that is there.
 func TestTheVocabularyIsTheGoldenList(t *testing.T) {
-	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), declared(t, "kubernetes"), endings(t), emitted(t))
+	got := slices.Concat(declared(t, "headroom"), declared(t, "yarn"), declared(t, "slurm"), declared(t, "kubernetes"), endings(t), own(), emitted(t))
 	slices.Sort(got)
 	if *update {
 		harness.Must(t, os.WriteFile(harness.Checkout(golden), []byte(strings.Join(got, "\n")+"\n"), 0o644))

@@ -344,3 +344,44 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, headroom_cluster_name: slow, headroom_dispatcher_name: backfill}
             exp_annotations: {summary: Backfill on slow does not reach the end of its queue., description: *backfill}
+
+  - input_series:
+      - series: 'headroom_collector_export_status{instance="down", headroom_collector_component="otlp_http", headroom_export_signal="metrics", headroom_export_state="failing", headroom_export_remedy="a"}'
+        values: 1x2 stale
+      - series: 'headroom_collector_export_status{instance="down", headroom_collector_component="otlp_http", headroom_export_signal="metrics", headroom_export_state="failing", headroom_export_remedy="b"}'
+        values: _x3 1x5 stale
+      - {series: 'headroom_collector_export_status{instance="blip", headroom_export_state="failing"}', values: 1x2 stale}
+      - {series: 'headroom_collector_export_status{instance="no logs", headroom_export_state="unavailable"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: HeadroomExportFailing, eval_time: 4m}
+      - alertname: HeadroomExportFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: down, headroom_collector_component: otlp_http, headroom_export_signal: metrics, headroom_export_state: failing}
+            exp_annotations:
+              summary: The collector at down cannot export metrics by otlp_http.
+              description: Its status page has the remedy, and so has the label headroom_export_remedy of headroom_collector_export_status.
+      - {alertname: HeadroomExportFailing, eval_time: 10m}
+
+  - input_series:
+      - {series: 'headroom_collector_dropped_total{instance="once", headroom_drop_reason="refused"}', values: _x3 900x8 stale _x7 900x10}
+      - {series: 'headroom_collector_dropped_total{instance="full", headroom_collector_component="status", headroom_drop_reason="containers"}', values: 5+5x12 65x15}
+      - {series: 'headroom_collector_dropped_total{instance="blip", headroom_drop_reason="too_large"}', values: 5x25}
+    alert_rule_test:
+      - {alertname: HeadroomSumsIncomplete, eval_time: 2m}
+      - alertname: HeadroomSumsIncomplete
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: once, headroom_drop_reason: refused}
+            exp_annotations:
+              summary: The collector at once has left out hosts' figures (refused), so its sums are too low.
+              description: Its status page says why. Unless a host sends a bad value, give it more memory, or have the hosts send only sums.
+      - {alertname: HeadroomSumsIncomplete, eval_time: 9m}
+      - {alertname: HeadroomSumsIncomplete, eval_time: 22m}
+      - {alertname: HeadroomSeriesDropped, eval_time: 9m}
+      - alertname: HeadroomSeriesDropped
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full, headroom_collector_component: status, headroom_drop_reason: containers}
+            exp_annotations: {summary: status at full keeps dropping data (containers)., description: Its log and its status page say why.}
+      - {alertname: HeadroomSeriesDropped, eval_time: 20m}
