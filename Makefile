@@ -11,7 +11,7 @@ SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue,gateway
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue,gateway,detection
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
@@ -55,6 +55,9 @@ test-gateway: build ## Test a gateway under load and faults
 
 test-ocb: ## Build a collector from the manifest in the docs, with and without cgo
 	$(call suite,ocb)
+
+test-detection: ## Build that collector with resource detection too (slow the first time)
+	cd testbed && go test -count=1 -timeout 60m -tags ocb,detection -run Detection $(TESTFLAGS) ./ocb
 
 test-sdk: build ## Test the SDK on the oldest Go and OpenTelemetry, and in a controller-runtime manager
 	testbed/adoption/run.sh $(TESTFLAGS)

@@ -14,6 +14,7 @@ func TestTheLogsPipelineFollowsTheMetrics(t *testing.T) {
 		{"", "service: {pipelines: {metrics: {receivers: [headroom/a, slurm]}}}", "[headroom/a] [memory_limiter endings] [status]"},
 		{"", "service: {pipelines: {metrics: {receivers: [kubernetes]}}}", "none"},
 		{"", "service: {pipelines: {metrics: {exporters: [prometheus_lite, file, debug]}}}", "none"},
+		{"", "service: {pipelines: {metrics: {processors: [attributes, resource/a, filter]}}}", "[headroom otlp] [resource/a filter endings] [status]"},
 		{"", "service: {pipelines: {logs: {receivers: []}}}", "none"},
 		{"", "service: {pipelines: {logs: {exporters: [file]}}}", both + "[file]"},
 		{"", "service: {pipelines: {logs: {receivers: [otlp], exporters: [file]}}}", "[otlp] <nil> [file]"},

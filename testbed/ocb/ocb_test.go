@@ -18,16 +18,21 @@ import (
 
 const page = "docs/configuration.md"
 
-// run builds the documented manifest, as edited, and starts the result on a host with one container and a GPU of each make.
-func run(t *testing.T, edit *strings.Replacer) (*harness.Collector, *harness.Sink) {
+// build runs the documented command on a manifest, and returns the binary.
+func build(t *testing.T, manifest string) string {
 	dir := t.TempDir()
 	harness.Must(t, os.Symlink(harness.Checkout(), filepath.Join(dir, "headroom")))
-	harness.Must(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(edit.Replace(harness.Block(t, page, "yaml", "dist:"))), 0o644))
-	build := exec.Command("sh", "-ec", harness.Block(t, page, "sh", "cmd/builder"))
-	build.Dir = dir
-	if out, err := build.CombinedOutput(); err != nil {
+	harness.Must(t, os.WriteFile(filepath.Join(dir, "manifest.yaml"), []byte(manifest), 0o644))
+	builder := exec.Command("sh", "-ec", harness.Block(t, page, "sh", "cmd/builder"))
+	builder.Dir = dir
+	if out, err := builder.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return filepath.Join(dir, "my-collector/my-collector")
+}
+
+// run builds the documented manifest, as edited, and starts the result on a host with one container and a GPU of each make.
+func run(t *testing.T, edit *strings.Replacer) (*harness.Collector, *harness.Sink) {
 	host := recording.MadeUp(t, 4)
 	host.SetGroup("docker/"+recording.ID(1), 11, 0)
 	sys := gputest.NewSysfs(t, host.Root)
@@ -35,7 +40,7 @@ func run(t *testing.T, edit *strings.Replacer) (*harness.Collector, *harness.Sin
 	sys.Plug("0000:3b:00.0", "0x10de", "0x2330", "0x030200", "nvidia")
 	driver := gputest.Build(t, &gputest.Host{GPUs: []*gputest.GPU{gputest.H100(0)}})
 	return harness.Scrape(t, "headroom", "collection_interval: 1s\nroot_path: "+host.Root+"\ngpu: {library_path: "+driver.Library+"}",
-		harness.Options{Binary: filepath.Join(dir, "my-collector/my-collector")})
+		harness.Options{Binary: build(t, edit.Replace(harness.Block(t, page, "yaml", "dist:")))})
 }
 
 func TestTheDocumentedManifest(t *testing.T) {
