@@ -3,7 +3,6 @@
 package main
 
 import (
-	_ "embed"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -19,9 +18,6 @@ import (
 
 // version is set by the linker.
 var version = "devel"
-
-//go:embed help.txt
-var help string
 
 func providers() []confmap.ProviderFactory {
 	return []confmap.ProviderFactory{
@@ -58,6 +54,7 @@ func main() {
 		if config := each.Flags().Lookup("config"); config != nil {
 			config.Value = configFlag{config.Value}
 		}
+		shortenHelp(each)
 	}
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		isSubcommand = cmd.HasParent()

@@ -1,0 +1,24 @@
+//go:build kubernetes
+
+package kubernetes_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/otel-headroom/headroom/internal/platform/kubernetes/kubetest"
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
+	"github.com/otel-headroom/headroom/testbed/internal/harness"
+)
+
+func TestOneConfigMapNamesTheCluster(t *testing.T) {
+	c := startCluster(t)
+	c.Create(kubetest.Node("a", "pool", "cpu: '4', memory: 16Gi", ""))
+	c.Kubectl(strings.Fields(strings.Split(harness.Block(t, "docs/deployment.md", "sh", "headroom-site"), "\n")[0])[1:]...)
+	gateway := c.runPod("deployment/headroom-gateway", nil)
+	env := map[string]string{"OTEL_EXPORTER_OTLP_ENDPOINT": "http://" + gateway.HTTPAddr, "KUBELET_ENDPOINT": "https://" + harness.FreeAddr(t), "NODE_NAME": "a"}
+	c.runPod("deployment/headroom-cluster", env, "--set=receivers.kubernetes.collection_interval=1s")
+	c.runPod("daemonset/headroom-node", env, "--set=receivers.headroom.root_path="+recording.MadeUp(t, 4).Root, "--set=receivers.headroom.collection_interval=1s")
+	awaitText(t, "http://"+gateway.PrometheusAddr+"/metrics",
+		`headroom_node_capacity\{headroom_cluster_name="prod-eu"`, `headroom_cluster_capacity\{headroom_cluster_name="prod-eu"`)
+}
