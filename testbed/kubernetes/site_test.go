@@ -1,6 +1,6 @@
 //go:build kubernetes
 
-package kubernetes_test
+package kubernetes
 
 import (
 	"strings"
