@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -34,6 +36,7 @@ func newDoctorCommand(collector otelcol.CollectorSettings) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			log.SetOutput(io.Discard) // net/http would write there what a server sends out of turn
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			return doctor.Run(ctx, doctor.Settings{Collector: collector, Components: plain, Timeout: timeout}, os.Stdout)

@@ -42,7 +42,9 @@ func (f *configFlags) resolve(ctx context.Context) (*confmap.Conf, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver, err := confmap.NewResolver(confmap.ResolverSettings{URIs: uris, ProviderFactories: providers(), DefaultScheme: "env"})
+	resolver, err := confmap.NewResolver(confmap.ResolverSettings{
+		URIs: uris, ProviderFactories: providers(), DefaultScheme: "env", ConverterFactories: []confmap.ConverterFactory{confmap.NewConverterFactory(newNamer)},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func TestDoctorTellsABackendsFaultsApart(t *testing.T) {
 	} {
 		doctor(t, exportTo(c.kind, c.endpoint, fmt.Sprintf("tls: {insecure: %v}", strings.HasPrefix(c.endpoint, "http:"))), "OTEL_LOGS_EXPORTER=none").want(1, "failing "+c.kind+" sends metrics .* cause: .*"+c.want, "1 check is failing")
 	}
-	for _, kind := range []string{overHTTP, overGRPC} {
+	for _, kind := range []string{overHTTP, overGRPC, "otlphttp", "otlp"} {
 		doctor(t, exportTo(kind, "http://"+silent.Addr().String(), "timeout: 1h, tls: {insecure: true}"), "--timeout=300ms").want(1, "failing "+kind+" sends metrics .* cause: no answer within 300ms")
 	}
 	doctor(t, exportTo(overHTTP, redirect(http.StatusPermanentRedirect), "")).want(0, "unavailable otlp_http sends metrics .*308")
@@ -159,5 +159,27 @@ func TestDoctorPrintsNoSecret(t *testing.T) {
 		with("basicauth", "{client_auth: {username: me, password: "+secret+"}}"),
 	} {
 		doctor(t, args...).want(1).wantNo("hunter2", base64.StdEncoding.EncodeToString([]byte("me:"+secret)))
+	}
+}
+
+func TestDoctorTriesRemoteWriteAndLeavesItsLogAlone(t *testing.T) {
+	t.Parallel()
+	var writes atomic.Int32
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); r.Header.Get("Authorization") != "Bearer opensesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if string(body) == "\x00" && r.Header.Get("Content-Encoding") == "snappy" { // no bytes, compressed
+			writes.Add(1)
+		}
+	}) + "/api/v1/write"
+	dir := t.TempDir()
+	const kind, auth = "prometheus_remote_write", "auth: {authenticator: bearertokenauth}"
+	for _, settings := range []string{"endpoint: " + url + ", " + auth, "http: {endpoint: " + url + ", compression: snappy, " + auth + "}"} {
+		doctor(t, "--set=exporters."+kind+"={wal: {directory: "+dir+"}, "+settings+"}", "--set=service.pipelines.metrics.exporters=["+kind+"]",
+			"--set=extensions.bearertokenauth.token=opensesame", "--set=service.extensions=[bearertokenauth]").want(0, "ok "+kind+" sends metrics to "+url)
+	}
+	doctor(t, exportTo(kind, url, "")).want(1, "failing "+kind+" .* cause: .*401")
+	if files, err := os.ReadDir(dir); err != nil || len(files) > 0 || writes.Load() != 2 {
+		t.Errorf("got %d empty writes, and in the log's folder %v, %v", writes.Load(), files, err)
 	}
 }

@@ -113,6 +113,15 @@ func TestTopPrintsJSON(t *testing.T) {
 	}
 }
 
+func TestTopTakesItsPartitionFromResourceAttributes(t *testing.T) {
+	t.Parallel()
+	cmd := topCommand(t)
+	cmd.Env = append(cmd.Env, "HEADROOM_PARTITION=", "OTEL_RESOURCE_ATTRIBUTES=headroom.partition=night")
+	if out, err := cmd.Output(); err != nil || !strings.HasPrefix(string(out), "n1  partition night ") {
+		t.Errorf("got %v, %s", err, out)
+	}
+}
+
 func TestTopNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	for arg, want := range map[string]string{

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusremotewriteexporter"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/config/configmiddleware"
 	"go.opentelemetry.io/collector/config/configoptional"
@@ -84,6 +85,13 @@ func (e *exam) routeOf(id component.ID, signal pipeline.Signal) route {
 		c.ClientConfig.Middlewares = append(c.ClientConfig.Middlewares, configmiddleware.Config{ID: witnessID})
 		own := map[pipeline.Signal]string{pipeline.SignalMetrics: c.MetricsEndpoint, pipeline.SignalLogs: c.LogsEndpoint, pipeline.SignalTraces: c.TracesEndpoint}
 		r.address = cmp.Or(own[signal], strings.TrimSuffix(c.ClientConfig.Endpoint, "/")+"/v1/"+signal.String())
+	case *prometheusremotewriteexporter.Config:
+		c.HTTP.Middlewares = append(c.HTTP.Middlewares, configmiddleware.Config{ID: witnessID})
+		if nested := r.clientKey + "::http"; e.conf.IsSet(nested) {
+			r.clientKey = nested
+		}
+		r.address, r.send = c.HTTP.Endpoint, func(ctx context.Context, host component.Host) error { return writeNothing(ctx, host, c) }
+		return r
 	default:
 		return r
 	}

@@ -28,7 +28,8 @@ var transportFaults = []struct {
 	{regexp.MustCompile(`connection refused`), "nothing listens there: start the backend, or correct the endpoint's host and port"},
 	{regexp.MustCompile(`no such host|produced zero addresses|lookup `), "the endpoint's host name does not resolve: correct it, or check DNS"},
 	{regexp.MustCompile(`(?i)no answer within|deadline ?exceeded|timeout|unreachable|no route`), "check that the backend is running and that no firewall lies between, or raise --timeout"},
-	{regexp.MustCompile(`malformed HTTP|server preface|frame too large|unexpected HTTP status|content-type|connection reset|broken pipe|EOF`), remedyProtocol + ", and whether it wants TLS"},
+	// A gRPC server speaks first, so what an HTTP client makes of one depends on when it hears that.
+	{regexp.MustCompile(`failed to make an HTTP request|malformed HTTP|readLoop|connection error|server preface|unexpected HTTP status|content-type|connection reset|broken pipe|EOF`), remedyProtocol + ", and whether it wants TLS"},
 }
 
 // diagnose returns what one request's outcome means.

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -60,12 +61,13 @@ func (a *access) containers(runtime platform.Runtime) []node.Workload {
 func (a *access) engines() {
 	platforms := &a.cfg.Platforms
 	if dataRoot, containers := platforms.Docker.DataRoot, a.containers(docker.Runtime); platforms.Docker.Socket == "" && (len(containers) > 0 || exists(a.root.Path(dataRoot))) {
-		// The directory need only be searched, which a look at a file that it does not have shows.
-		files := []string{a.root.Path(dataRoot, "containers", "config.v2.json")}
+		var files []string
 		for _, w := range containers {
 			files = append(files, a.root.Path(dataRoot, "containers", w.ID, "config.v2.json"))
 		}
-		a.need(denied(read, files...), "Docker's files", "the names, images, labels and GPU grants of Docker's containers", remedyRootsFiles+"; or set docker.socket")
+		// The directory need not be listed, only searched. That shows even while it has no container.
+		err := cmp.Or(denied(read, files...), denied(look, a.root.Path(dataRoot, "containers")+"/."))
+		a.need(err, "Docker's files", "the names, images, labels and GPU grants of Docker's containers", remedyRootsFiles+"; or set docker.socket")
 	}
 	a.need(denied(use, platforms.Docker.Socket), "Docker's socket", "the names, images, labels and GPU grants of Docker's containers", "add the user to the socket's group, which is as good as root")
 
@@ -198,7 +200,9 @@ func use(path string) error {
 	return nil
 }
 
-func exists(path string) bool {
+func look(path string) error {
 	_, err := os.Stat(path)
-	return err == nil
+	return err
 }
+
+func exists(path string) bool { return look(path) == nil }

@@ -42,7 +42,7 @@ func findSecrets(conf *confmap.Conf, locations []string) (s secrets) {
 		}
 	}
 	for _, location := range locations {
-		if text, inline := strings.CutPrefix(location, "yaml:"); inline {
+		if text, inline := strings.CutPrefix(location, "yaml:"); inline && len(conf.AllKeys()) == 0 {
 			if at := secretKey.FindStringIndex(text); at != nil {
 				_, value, _ := strings.Cut(text[at[1]:], ": ")
 				s.add(value)
