@@ -27,7 +27,7 @@ func (configFile) Shutdown(context.Context) error { return nil }
 
 func (configFile) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
 	path := strings.TrimPrefix(uri, configFileScheme+":")
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(path) //nolint:forbidigo // the user names this file, and it may be a pipe
 	if err != nil {
 		return nil, err
 	}
