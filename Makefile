@@ -11,7 +11,7 @@ SDK := dist/headroom-sdk
 # Extra flags for `go test`, such as -v.
 TESTFLAGS ?=
 # Every suite's build tag, so that lint and vet see all the code.
-TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue,gateway,detection
+TAGS := guest,inside,ocb,yarn,runtimes,endurance,cost,browser,backends,rollout,adoption,slurm,kubernetes,kueue,router,gateway,detection
 
 # NVIDIA's binding wraps dozens of deprecated calls, which would fill the screen with warnings.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations

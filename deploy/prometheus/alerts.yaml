@@ -99,13 +99,13 @@ groups:
         expr: |
           (
             last_over_time(headroom_container_allocated{headroom_resource_type="gpu"}[90s]) > 0
-            unless on (host_name, container_id) max_over_time(headroom_container_gpu_utilization_ratio[5m]) >= 0.01
-            unless on (host_name, container_id) (
+            unless on (headroom_cluster_name, host_name, container_id) max_over_time(headroom_container_gpu_utilization_ratio[5m]) >= 0.01
+            unless on (headroom_cluster_name, host_name, container_id) (
               headroom_container_gpu_memory_usage_bytes unless headroom_container_gpu_utilization_ratio
-              unless on (host_name, container_id, hw_parent) label_replace(headroom_container_gpu_utilization_ratio, "hw_parent", "$1", "hw_id", "(.+)")
+              unless on (headroom_cluster_name, host_name, container_id, hw_parent) label_replace(headroom_container_gpu_utilization_ratio, "hw_parent", "$1", "hw_id", "(.+)")
             )
           )
-          and on (host_name) headroom_node_utilization_ratio{headroom_resource_type="gpu"}
+          and on (headroom_cluster_name, host_name) headroom_node_utilization_ratio{headroom_resource_type="gpu"}
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -140,4 +140,3 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		assert.Less(t, kept, 64<<10)
 	})
 }
-

@@ -33,7 +33,7 @@ type store struct {
 	origins  origins
 	batches  uint64
 	swept    time.Duration
-	level    pressure.Gauge
+	level    func() pressure.Level
 	strain   pressure.Strain
 }
 
@@ -56,7 +56,8 @@ type complaint struct {
 }
 
 func newStore(expiry time.Duration, log *zap.Logger) *store {
-	s := &store{expiry: expiry, log: log, epoch: time.Now(), board: &vitals.Board{}, labels: newLabelCache(), level: pressure.NewGauge()}
+	s := &store{expiry: expiry, log: log, epoch: time.Now(), board: &vitals.Board{}, labels: newLabelCache()}
+	s.level = func() pressure.Level { return s.board.Memory.Level() }
 	s.sweep(0)
 	return s
 }

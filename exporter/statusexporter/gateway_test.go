@@ -110,7 +110,9 @@ func TestABadAmountOfAnyTypeIsMarked(t *testing.T) {
 }
 
 func TestClustersLendTheirUseToTheirOwnSchedulers(t *testing.T) {
-	of := func(cluster, report string) string { return strings.Replace(report, "@", "@ .cluster.name="+cluster, 1) }
+	of := func(cluster, report string) string {
+		return strings.Replace(report, "@", "@ .cluster.name="+cluster, 1)
+	}
 	const scheduler = "@ .scheduler.name=slurm\n.cluster.capacity 8 p=default r=cpu"
 	r := newRig(of("eu", node("a", "default", 8, 0, 1)), of("us", node("a", "default", 8, 0, 2)), of("us", scheduler), of("asia", scheduler))
 	p := r.page()

@@ -22,3 +22,15 @@ func TestOneConfigMapNamesTheCluster(t *testing.T) {
 	awaitText(t, "http://"+gateway.PrometheusAddr+"/metrics",
 		`headroom_node_capacity\{headroom_cluster_name="prod-eu"`, `headroom_cluster_capacity\{headroom_cluster_name="prod-eu"`)
 }
+
+func TestOneConfigMapHasTheNodesSendOnlySums(t *testing.T) {
+	c, host := startCluster(t), recording.MadeUp(t, 4)
+	c.Kubectl(strings.Fields("-n headroom create configmap headroom-site --from-literal=sums_only=true")...)
+	host.SetGroup("docker/"+recording.ID(1), 1, 4096)
+	env := map[string]string{"OTEL_EXPORTER_OTLP_ENDPOINT": "", "KUBELET_ENDPOINT": "https://" + harness.FreeAddr(t), "NODE_NAME": "a"}
+	node := c.runPod("daemonset/headroom-node", env, "--set=receivers.headroom.root_path="+host.Root)
+	awaitText(t, "http://"+node.PrometheusAddr+"/metrics", `headroom_node_used\{.*"memory".*\} 4096`)
+	if strings.Contains(node.Prometheus(), "container_id") {
+		t.Error("a container has series of its own")
+	}
+}

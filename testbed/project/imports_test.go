@@ -40,7 +40,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"semconv", "^$", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"instrumentation", "^semconv$|^instrumentation/internal/", "^go.opentelemetry.io/(collector|otel/sdk)"},
 		{"internal/common/httpserver", "^internal/common/ticking$", "^$"},
-		{"internal/common/vitals", "^internal/common/health$", "^go.opentelemetry.io/"},
+		{"internal/common/vitals", "^internal/common/(health|pressure)$", "^go.opentelemetry.io/"},
 		{"internal/common/shared", "^$", "^go.opentelemetry.io/collector/pdata/p(metric|log)"},
 		{"internal/testkit/metricstest", "^$", "^$"},
 		{"internal/platform/yarn/yarntest", "^internal/|^semconv$", "^$"},

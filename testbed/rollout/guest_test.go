@@ -115,7 +115,7 @@ func staticPod(t *testing.T, name string, spec podSpec) string {
 	c := &spec.Containers[0]
 	// A static pod may not read a ConfigMap, and has no API server to tell it its pool.
 	c.Env = slices.DeleteFunc(c.Env, func(v fields) bool {
-		return v["name"] == "PARTITION_LABELS" || v["name"] == "HEADROOM_CLUSTER" || v["name"] == "HEADROOM_PARTITION"
+		return v["name"] == "PARTITION_LABELS" || v["name"] == "HEADROOM_CLUSTER" || v["name"] == "SUMS_ONLY" || v["name"] == "HEADROOM_PARTITION"
 	})
 	c.Env = append(c.Env, fields{"name": "HEADROOM_PARTITION", "value": "guest"})
 	mount := func(name, at string) {

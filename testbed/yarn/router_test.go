@@ -1,12 +1,10 @@
-//go:build yarn
+//go:build yarn && router
 
 package yarn
 
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
@@ -21,9 +19,6 @@ type federation struct {
 }
 
 func startFederation(t *testing.T) *federation {
-	if !strings.Contains(os.Getenv("HADOOP_CLASSPATH"), "hadoop-yarn-server-router") {
-		t.Skip("pom.xml has no Router for this release")
-	}
 	port, web := freePort(t), "localhost:"+freePort(t)
 	f := &federation{
 		cluster: &cluster{t: t, dir: t.TempDir(), endpoints: []string{"http://" + web}},

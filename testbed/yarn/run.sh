@@ -20,5 +20,9 @@ for version in ${HADOOP_VERSIONS:-3.5.0 3.3.6}; do
       org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath
   fi
   javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -proc:none -nowarn -cp "$(<"$jars")" -d "$classes" driver/*.java
-  HADOOP_VERSION=$version HADOOP_CLASSPATH=$classes:$(<"$jars") go test -tags yarn -count=1 -timeout 30m -parallel 3 "$@" .
+  tags=yarn
+  if grep -q hadoop-yarn-server-router "$jars"; then # pom.xml has it for one release
+    tags+=,router
+  fi
+  HADOOP_VERSION=$version HADOOP_CLASSPATH=$classes:$(<"$jars") go test -tags "$tags" -count=1 -timeout 30m -parallel 3 "$@" .
 done

@@ -1,9 +1,12 @@
 // Package pressure says how full the process's memory is, and what gives way at each level.
 package pressure
 
-import "runtime/metrics"
+import (
+	"runtime/metrics"
+	"sync"
+)
 
-// Level is the heap that was in use at the last garbage collection, as a share of Go's memory limit. With no limit it is about 0.
+// Level is the heap that was in use at the last garbage collection, as a share of the memory limiter's limit.
 type Level float64
 
 // What gives way, in order. Hosts' and schedulers' own series never do. At 1 the memory limiter refuses whole reports.
@@ -14,16 +17,31 @@ const (
 	OnlySums        Level = 0.8  // no series is added for an owner, or of a metric that is not Headroom's
 )
 
-// Gauge returns the present level. It is not safe for concurrent use.
-type Gauge func() Level
+// Gauge reads the level. It is safe for concurrent use. Until it is given a limit, the level is 0.
+type Gauge struct {
+	mu    sync.Mutex
+	limit int64
+	live  [1]metrics.Sample
+}
 
-// NewGauge returns a gauge of this process, which does not allocate.
-func NewGauge() Gauge {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gomemlimit:bytes"}}
-	return func() Level {
-		metrics.Read(samples)
-		return Level(samples[0].Value.Uint64()) / Level(max(samples[1].Value.Uint64(), 1))
+// Limit sets the bytes of heap at which reports are refused, unless a lower limit is set already.
+func (g *Gauge) Limit(bytes int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.limit == 0 || bytes < g.limit {
+		g.limit, g.live[0].Name = bytes, "/gc/heap/live:bytes"
 	}
+}
+
+// Level does not allocate.
+func (g *Gauge) Level() Level {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.limit == 0 {
+		return 0
+	}
+	metrics.Read(g.live[:])
+	return Level(g.live[0].Value.Uint64()) / Level(g.limit)
 }
 
 // Strain tells a lasting want of memory from a moment's, as when requests pile up behind a lock.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/common/pressure"
 )
 
 // The names of the metrics and of their attributes.
@@ -67,6 +68,8 @@ type Export struct {
 
 // Board holds one collector's vitals. It is safe for concurrent use, and its zero value is ready.
 type Board struct {
+	Memory pressure.Gauge
+
 	mu      sync.Mutex
 	drops   map[Drop]Drop     // by component and reason
 	exports map[Export]Export // by component and signal

@@ -52,7 +52,6 @@ type export struct {
 
 	mu        sync.Mutex
 	state     vitals.Export
-	level     pressure.Gauge
 	waiting   int // items that it has taken and not finished with
 	rejected  int // by the backend, in answers that otherwise count as success
 	gaveUp    bool
@@ -62,7 +61,7 @@ type export struct {
 
 // newExport alters the settings, so that an exporter made with them reports to the result.
 func newExport(set *exporter.Settings, cfg component.Config, signal pipeline.Signal, board *vitals.Board) *export {
-	e := &export{name: set.ID.String(), board: board, log: set.Logger, level: pressure.NewGauge(), state: vitals.Export{Component: set.ID.String(), Signal: signal.String()}}
+	e := &export{name: set.ID.String(), board: board, log: set.Logger, state: vitals.Export{Component: set.ID.String(), Signal: signal.String()}}
 	if settings := confmap.New(); settings.Marshal(cfg) == nil {
 		const queue = "sending_queue::"
 		e.queuesInMemory = settings.Get(queue+"queue_size") != nil && settings.Get(queue+"storage") == nil &&
@@ -107,7 +106,7 @@ func (e *export) admit(items int, shown bool) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if shown && e.queuesInMemory && e.waiting > 0 {
-		level := e.level()
+		level := e.board.Memory.Level()
 		short := e.state.State == health.Failing && level >= pressure.NoBacklog || e.waiting > backlog && level >= pressure.DropContainers
 		if e.said.Began("", short) {
 			e.log.Warn("Dropping what cannot be exported yet, since memory is short", zap.String("remedy", "repair the backend, or queue on disk with file_storage"))

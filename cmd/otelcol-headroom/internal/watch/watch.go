@@ -20,7 +20,7 @@ func Components(all otelcol.Factories) {
 	board := &vitals.Board{}
 	for name, f := range all.Exporters {
 		switch f.Type().String() {
-		case "debug", "prometheus": // they send nowhere
+		case "debug", "nop", "prometheus": // they send nowhere
 		case "status", "prometheus_lite":
 			all.Exporters[name] = showing{f, board}
 		default:
@@ -28,7 +28,7 @@ func Components(all otelcol.Factories) {
 		}
 	}
 	name := component.MustNewType("memory_limiter")
-	all.Processors[name] = limiters{all.Processors[name].(xprocessor.Factory), board, &heap{}}
+	all.Processors[name] = limiters{all.Processors[name].(xprocessor.Factory), board, &heap{gauge: &board.Memory}}
 }
 
 // showing makes exporters that show the board.

@@ -3,6 +3,8 @@ receivers:
   headroom:
     root_path: /hostfs
     host_name: ${env:NODE_NAME}
+    containers:
+      sums_only: ${env:SUMS_ONLY:-false}
     kubernetes:
       # The node's pool is the host's partition, unless HEADROOM_PARTITION names another than default.
       node_name: ${env:NODE_NAME}

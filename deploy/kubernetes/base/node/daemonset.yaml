@@ -31,6 +31,7 @@ spec:
             - {name: HEADROOM_BIND_HOST, value: localhost}
             - {name: HEADROOM_MEMORY_LIMIT_MIB, value: "200"}
             - {name: HEADROOM_CLUSTER, valueFrom: {configMapKeyRef: {name: headroom-site, key: cluster, optional: true}}}
+            - {name: SUMS_ONLY, valueFrom: {configMapKeyRef: {name: headroom-site, key: sums_only, optional: true}}}
             - {name: PARTITION_LABELS, valueFrom: {configMapKeyRef: {name: headroom-pools, key: labels, optional: true}}}
           ports:
             - {name: health, containerPort: 13133}

@@ -45,7 +45,7 @@ type Store struct {
 	// These may be set before it is used. Component is its name on the Board.
 	Component string
 	Board     *vitals.Board
-	Pressure  pressure.Gauge
+	Pressure  func() pressure.Level
 
 	specs      map[string]*spec
 	seed       maphash.Seed
@@ -68,12 +68,14 @@ type Store struct {
 // NewStore returns a store of at most maxSeries series, which are dropped staleAfter
 // they last arrived. If that is 0, it follows each sender's interval.
 func NewStore(maxSeries int, staleAfter time.Duration) *Store {
-	return &Store{
-		Board: &vitals.Board{}, Pressure: pressure.NewGauge(),
+	s := &Store{
+		Board: &vitals.Board{},
 		specs: specsByName(), seed: maphash.MakeSeed(), epoch: time.Now(),
 		maxSeries: maxSeries, staleAfter: staleAfter, senders: map[senderKey]*Sender{},
 		endings: endings{keys: map[endingKey]bool{}},
 	}
+	s.Pressure = func() pressure.Level { return s.Board.Memory.Level() }
+	return s
 }
 
 // Contents is all that is fresh in a store, in no order.
