@@ -121,10 +121,11 @@ func TestGeForceAndUnifiedMemory(t *testing.T) {
 	}
 }
 
+var activity = []string{"headroom.gpu.memory.bandwidth.utilization", "headroom.gpu.sm.occupancy", "headroom.gpu.sm.utilization", "headroom.gpu.tensor.utilization"}
+
 // Each symbol in turn is missing. The collector must live, and lose no more than this.
 func TestOldDriver(t *testing.T) {
 	t.Parallel()
-	activity := []string{"headroom.gpu.memory.bandwidth.utilization", "headroom.gpu.sm.occupancy", "headroom.gpu.sm.utilization", "headroom.gpu.tensor.utilization"}
 	costs := map[string][]string{
 		"nvmlDeviceGetClockInfo":              {"headroom.gpu.clock.frequency"},
 		"nvmlDeviceGetDecoderUtilization":     {"hw.gpu.utilization decoder"},
@@ -151,6 +152,13 @@ func TestOldDriver(t *testing.T) {
 		costs[symbol] = slices.Clone(costs[symbol])
 	}
 	delete(costs, "nvmlDeviceGetUUID") // not optional: see TestBareDriver
+	for missing, lost := range costs {
+		t.Run(missing, func(t *testing.T) { wantAllBut(t, lost, "", strings.Fields(missing)) })
+	}
+}
+
+// wantAllBut checks which metrics a driver gives whose library lacks some symbols.
+func wantAllBut(t *testing.T, lost []string, version string, missing []string) {
 	all := slices.Concat(activity, []string{
 		containerMemory, containerUtilization, "headroom.gpu.clock.frequency", "headroom.gpu.info", "headroom.gpu.memory.busy",
 		"headroom.gpu.memory.reserved", "headroom.gpu.nvlink.io", "headroom.gpu.pcie.replays", "headroom.gpu.power.limit",
@@ -159,28 +167,26 @@ func TestOldDriver(t *testing.T) {
 		"hw.gpu.utilization general", "hw.power", "hw.status", "hw.temperature gpu", "hw.temperature memory",
 	})
 	slices.Sort(all)
-	for missing, lost := range costs {
-		t.Run(missing, func(t *testing.T) {
-			r, g, sliced := newRig(t), busyH100(), gputest.H100(1)
-			sliced.Slice(0, 1, 10).Name = "nameless" // so that the MIG calls are made too
-			r.start(hostOf(g, sliced), optIn, strings.Fields(missing)...)
-			want := slices.DeleteFunc(slices.Clone(all), func(kind string) bool { return slices.Contains(lost, kind) })
-			r.until(func(c *check) {
-				kinds := map[string]bool{}
-				for _, p := range c.Select("", "hw.id", g.UUID) {
-					kinds[strings.TrimSpace(p.Name+" "+p.Attrs["hw.gpu.task"]+p.Attrs["hw.sensor_location"])] = true
-				}
-				if diff := cmp.Diff(want, slices.Sorted(maps.Keys(kinds))); diff != "" {
-					c.Errorf("%s", diff)
-				}
-				c.busy(g.UUID, 0.8)
-				c.device(g.UUID, 0.8, containerUtilization)
-				c.status(g.UUID, "ok")
-				c.want(2, "headroom.node.capacity", "headroom.resource.type", "gpu")
-			})
-			r.stop()
-		})
-	}
+	r, g, sliced := newRig(t), busyH100(), gputest.H100(1)
+	sliced.Slice(0, 1, 10).Name = "nameless" // so that the MIG calls are made too
+	host := hostOf(g, sliced)
+	host.Version = version
+	r.start(host, optIn, missing...)
+	want := slices.DeleteFunc(all, func(kind string) bool { return slices.Contains(lost, kind) })
+	r.until(func(c *check) {
+		kinds := map[string]bool{}
+		for _, p := range c.Select("", "hw.id", g.UUID) {
+			kinds[strings.TrimSpace(p.Name+" "+p.Attrs["hw.gpu.task"]+p.Attrs["hw.sensor_location"])] = true
+		}
+		if diff := cmp.Diff(want, slices.Sorted(maps.Keys(kinds))); diff != "" {
+			c.Errorf("%s", diff)
+		}
+		c.busy(g.UUID, 0.8)
+		c.device(g.UUID, 0.8, containerUtilization)
+		c.status(g.UUID, "ok")
+		c.want(2, "headroom.node.capacity", "headroom.resource.type", "gpu")
+	})
+	r.stop()
 }
 
 func TestBareDriver(t *testing.T) {
