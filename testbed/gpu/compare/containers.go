@@ -27,7 +27,7 @@ func (c *comparison) compareOnMadeUpHost(ctx context.Context, identity row, firs
 	if profile := first.Select("headroom.gpu.info", "hw.id", c.loaded).Distinct("headroom.gpu.mig.profile"); c.loaded != c.card && len(profile) == 1 {
 		gres = "gpu:" + profile[0] + ":1(IDX:0)" // the job's process will show which instance it has
 	}
-	total, _ := identity.number("memory.total")
+	total, sized := identity.number("memory.total")
 	settings := fmt.Sprintf("root_path: %q, %s, %s", host.root, host.grantTwice(gres, c.loaded), host.share(c.card, int(total/4)))
 	if host.err != nil {
 		return host.err
@@ -39,7 +39,7 @@ func (c *comparison) compareOnMadeUpHost(ctx context.Context, identity row, firs
 	if err := c.compareProcesses(ctx, host); err != nil {
 		return err
 	}
-	if err := c.compareGrants(ctx, host); err != nil {
+	if err := c.compareGrants(ctx, host, sized); err != nil {
 		return err
 	}
 	return c.compareRelease(host)
@@ -89,8 +89,8 @@ func (c *comparison) compareProcesses(ctx context.Context, host *madeUpHost) err
 	return host.err
 }
 
-// compareGrants has the pod's quarter of the card, and the job and its neighbour on one device.
-func (c *comparison) compareGrants(ctx context.Context, host *madeUpHost) error {
+// compareGrants has the pod's quarter of the card, and the job and its neighbour on one device. sized says that the card's memory is known.
+func (c *comparison) compareGrants(ctx context.Context, host *madeUpHost, sized bool) error {
 	c.phase = "grants"
 	pid, stop, err := c.load(ctx, c.loaded, 1, 256)
 	if err != nil {
@@ -106,12 +106,16 @@ func (c *comparison) compareGrants(ctx context.Context, host *madeUpHost) error 
 		return batch.Select("headroom.container.allocated", byType, "gpu", "container.id", id)
 	}
 	size := 1
-	if c.loaded != c.card {
+	const quarter = "a quarter of the card, by HAMi"
+	switch {
+	case c.loaded != c.card:
 		profile := strings.Join(batch.Select("headroom.gpu.info", "hw.id", c.loaded).Distinct("headroom.gpu.mig.profile"), "")
 		_, _ = fmt.Sscanf(platform.MIGProfileIn(profile), "%dg", &size) // else it stays 1
-		c.skip("a quarter of the card, by HAMi", "under MIG, the card's memory is its instances'")
-	} else {
-		c.near("a quarter of the card, by HAMi", granted(recording.ID(inThePod)), 0.25, 0.001)
+		c.skip(quarter, "under MIG, the card's memory is its instances'")
+	case !sized:
+		c.skip(quarter, "nvidia-smi does not give the card's memory")
+	default:
+		c.near(quarter, granted(recording.ID(inThePod)), 0.25, 0.001)
 	}
 	// Each has half of what the pod leaves. Counted twice, each would have all of it.
 	left := (1 - granted(recording.ID(inThePod)).Sum()) * float64(size) / c.slices(batch)

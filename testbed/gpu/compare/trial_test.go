@@ -81,6 +81,10 @@ func runTrial(t *testing.T, g *gputest.GPU, skew int) (string, error) {
 		}
 		driver.Update()
 		answer("memory.used", g.Values[gputest.MemoryUsed]/gputest.MiB)
+		if _, known := g.Values[gputest.MemoryTotal]; !known {
+			answer("memory.used", "[N/A]")
+			answer("memory.total", "[N/A]")
+		}
 		answer("apps", strings.Join(apps, "\n"))
 	}
 	show()
@@ -124,6 +128,7 @@ func TestDisagreement(t *testing.T) {
 	t.Parallel()
 	g := gputest.GeForce(0) // whose energy stands still while it draws power
 	delete(g.Values, gputest.Temperature)
+	delete(g.Values, gputest.MemoryTotal) // as on a GB10, which is no disagreement
 	out, err := runTrial(t, g, 20)
 	if err == nil || err.Error() != "11 readings disagree" {
 		t.Errorf("error: %v", err)
@@ -135,6 +140,9 @@ func TestDisagreement(t *testing.T) {
 	}
 	if !regexp.MustCompile(`on the PCI bus +false +true +FAIL\n.*hw.status +ok +failed +FAIL`).MatchString(out) {
 		t.Error("the bus and the failed remap were not missed")
+	}
+	if !regexp.MustCompile(`by HAMi +not checked: nvidia-smi does not give the card's memory`).MatchString(out) {
+		t.Error("a share of unknown memory was checked")
 	}
 }
 
