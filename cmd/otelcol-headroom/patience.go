@@ -7,7 +7,7 @@ import (
 	"go.opentelemetry.io/collector/confmap"
 )
 
-// patience has a gateway's OTLP exporters try for as long as it takes, unless the user has set a limit. The gateway has
+// patience has a gateway's exporters try for as long as it takes, unless the user has set a limit. The gateway has
 // told its senders that it has what is in its queue, and by default would throw that away after five minutes.
 type patience struct{}
 
@@ -24,8 +24,8 @@ func (patience) Convert(_ context.Context, conf *confmap.Conf) error {
 	forEver := map[string]any{}
 	for _, id := range configured(conf, "exporters") {
 		limit := keyOf("exporters", id, "retry_on_failure::max_elapsed_time")
-		queues := conf.Get(keyOf("exporters", id, "sending_queue::enabled")) != false
-		if isOneOf(id, "otlp_grpc", "otlp", "otlp_http", "otlphttp") && queues && conf.Get(limit) == nil {
+		queues := conf.Get(keyOf("exporters", id, "sending_queue::enabled")) != false && conf.Get(keyOf("exporters", id, "remote_write_queue::enabled")) != false
+		if isOneOf(id, "otlp_grpc", "otlp", "otlp_http", "otlphttp", "prometheus_remote_write", "prometheusremotewrite") && queues && conf.Get(limit) == nil {
 			forEver[limit] = "0s"
 		}
 	}

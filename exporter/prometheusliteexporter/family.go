@@ -52,13 +52,13 @@ func ticks(d time.Duration) tick { return tick(d / tickLength) }
 
 func (t tick) duration() time.Duration { return time.Duration(t) * tickLength }
 
-// ended is the expiry of a series that has no point to serve.
+// ended is the expiry of a series that has no point to serve, and the life of one whose latest value was bad.
 const ended tick = 0
 
 // gone reports whether a series has expired, or its sender's later report has ended it.
 func (f *family) gone(r row, now tick) bool {
 	s := &f.states[r]
-	return now >= s.until || f.tier != otherTier && f.ids[r].origin.sender.hasEnded(f.role, s.at)
+	return now >= s.until || s.life == ended || f.tier != otherTier && f.ids[r].origin.sender.hasEnded(f.role, s.at)
 }
 
 func (f *family) reading(r row) reading {

@@ -106,8 +106,50 @@ func TestTheTypeThatMoreSendersGiveANameIsServed(t *testing.T) {
 	assert.Equal(t, []string{"m_sum", "m_count", "m_sum", "m_count"}, namesOf(samplesAfter(t, s, "")))
 }
 
+func sumOf(name string, monotonic bool, at int, value string) string {
+	return fmt.Sprintf(`{"name": %q, "sum": {"isMonotonic": %t, "aggregationTemporality": 2, "dataPoints": [{"timeUnixNano": %d, "asDouble": %s}]}}`, name, monotonic, at, value)
+}
+
+func TestAGaugeDoesNotDisplaceOneOfOurCounters(t *testing.T) {
+	s := newStore(time.Hour, zap.NewNop())
+	samplesAfter(t, s, gauges("", "headroom.node.oom_kills_total"))
+	assert.Equal(t, []string{`headroom_node_oom_kills_total{host_name="h"} 7`}, samplesAfter(t, s, sumOf("headroom.node.oom_kills", true, 1, "7")))
+}
+
+func TestWhichValuesAreAmounts(t *testing.T) {
+	for _, c := range []struct {
+		name, value     string
+		counter, served bool
+	}{
+		{"headroom.owner.used.time", `"NaN"`, true, false},
+		{"headroom.owner.used.time", "1e20", true, true},
+		{"headroom.container.allocated", "-2", false, false},
+		{"container.cpu.usage", `"NaN"`, false, false},
+		{"hw.gpu.utilization", `"Infinity"`, false, false},
+		{"headroom.node.capacity", "1e300", false, false},
+		{"hw.temperature", "-5", false, true},
+		{"other", `"NaN"`, false, true},
+	} {
+		s := newStore(time.Hour, zap.NewNop())
+		assert.Equal(t, c.served, len(samplesAfter(t, s, sumOf(c.name, c.counter, 1, c.value))) == 1, c)
+		assert.Equal(t, !c.served, strings.Contains(pageOf(t, s), "bad_value"), c)
+	}
+}
+
+func TestAnOldPointDoesNotFollowABadOne(t *testing.T) {
+	s := newStore(time.Hour, zap.NewNop())
+	capacity := func(at int, value string) []string {
+		return samplesAfter(t, s, sumOf("headroom.cluster.capacity", false, at, value))
+	}
+	capacity(1, "111")
+	capacity(2, "222")
+	assert.Empty(t, capacity(3, `"NaN"`))
+	assert.Empty(t, capacity(2, "222"))
+	assert.Equal(t, []string{`headroom_cluster_capacity{host_name="h"} 444`}, capacity(4, "444"))
+}
+
 func TestScopesAreNamedOnlyWhereSeriesWouldMerge(t *testing.T) {
-	type scope struct{ name, version, attribute string }
+	type scope struct{ name, version, attribute, schema string }
 	served := func(requests ...[]scope) []string {
 		s, value := newStore(time.Hour, zap.NewNop()), 0
 		for _, scopes := range requests {
@@ -118,6 +160,7 @@ func TestScopesAreNamedOnlyWhereSeriesWouldMerge(t *testing.T) {
 				sm := rm.ScopeMetrics().AppendEmpty()
 				batch(t, gaugeAt(value, value, "")).ResourceMetrics().At(0).ScopeMetrics().At(0).CopyTo(sm)
 				sm.Scope().SetName(scope.name)
+				sm.SetSchemaUrl(scope.schema)
 				if sm.Scope().SetVersion(scope.version); scope.attribute != "" {
 					sm.Scope().Attributes().PutStr("pool", scope.attribute)
 				}
@@ -130,8 +173,9 @@ func TestScopesAreNamedOnlyWhereSeriesWouldMerge(t *testing.T) {
 	assert.Equal(t, []string{`g 1`, `g{otel_scope_name="b"} 2`}, served([]scope{{}, {name: "b"}}))
 	assert.Equal(t, []string{`g{otel_scope_pool="x"} 1`, `g{otel_scope_pool="y"} 2`}, served([]scope{{attribute: "x"}, {attribute: "y"}}))
 	assert.Equal(t, []string{`g{otel_scope_name="a",otel_scope_version="1"} 1`, `g{otel_scope_name="a",otel_scope_version="2"} 2`},
-		served([]scope{{"a", "1", ""}, {"a", "2", ""}}))
-	assert.Equal(t, []string{`g 2`}, served([]scope{{"a", "1", ""}}, []scope{{"a", "2", ""}}), "an upgrade")
+		served([]scope{{name: "a", version: "1"}, {name: "a", version: "2"}}))
+	assert.Equal(t, []string{`g{otel_scope_schema_url="x"} 1`, `g{otel_scope_schema_url="y"} 2`}, served([]scope{{schema: "x"}, {schema: "y"}}))
+	assert.Equal(t, []string{`g 2`}, served([]scope{{name: "a", version: "1"}}, []scope{{name: "a", version: "2"}}), "an upgrade")
 }
 
 func TestAHistogramHasASumOnlyIfAllItsPartsHadOne(t *testing.T) {

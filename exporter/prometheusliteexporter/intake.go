@@ -36,7 +36,7 @@ func (in *intake) addBatch(md pmetric.Metrics) {
 		_, in.container = in.attributes.Get("container.id")
 		versioned := inSeveralVersions(rm.ScopeMetrics())
 		for _, sm := range rm.ScopeMetrics().All() {
-			in.scope, in.from = in.labels.ofScope(sm.Scope(), versioned[sm.Scope().Name()]), [numKinds]*origin{}
+			in.scope, in.from = in.labels.ofScope(sm, versioned[sm.Scope().Name()]), [numKinds]*origin{}
 			for _, m := range sm.Metrics().All() {
 				in.addMetric(m)
 			}
@@ -44,15 +44,15 @@ func (in *intake) addBatch(md pmetric.Metrics) {
 	}
 }
 
-// inSeveralVersions returns the names of the scopes that one report has more than one version of.
+// inSeveralVersions returns the names of the scopes that one report has in more than one version or schema.
 // Otherwise a new version is an upgrade, and carries on the same series.
 func inSeveralVersions(scopes pmetric.ScopeMetricsSlice) (several map[string]bool) {
 	if scopes.Len() < 2 {
 		return nil
 	}
-	versions, several := map[string]string{}, map[string]bool{}
+	versions, several := map[string][2]string{}, map[string]bool{}
 	for _, sm := range scopes.All() {
-		name, version := sm.Scope().Name(), sm.Scope().Version()
+		name, version := sm.Scope().Name(), [2]string{sm.Scope().Version(), sm.SchemaUrl()}
 		if other, ok := versions[name]; ok && other != version {
 			several[name] = true
 		}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/pmetric"
 )
 
 // labelCache finds the labels of attributes that it has seen, without translating, sorting or escaping
@@ -66,13 +67,14 @@ func (c *labelCache) ofPoint(attributes pcommon.Map, reserved string, mayAdd boo
 }
 
 // ofScope returns the labels that tell a scope from others.
-func (c *labelCache) ofScope(scope pcommon.InstrumentationScope, withVersion bool) *labelSet {
-	if c.encoded = encodeMap(encodeString(append(c.encoded[:0], 's'), scope.Name()), scope.Attributes()); withVersion {
-		c.encoded = encodeString(c.encoded, scope.Version())
-	} else {
-		c.encoded = encodeString(c.encoded, "")
+func (c *labelCache) ofScope(sm pmetric.ScopeMetrics, withVersion bool) *labelSet {
+	scope, version, schema := sm.Scope(), "", ""
+	if withVersion {
+		version, schema = scope.Version(), sm.SchemaUrl()
 	}
-	return c.find("", true, func() []label { return c.labeller.ofScope(scope, withVersion) })
+	c.encoded = encodeMap(encodeString(append(c.encoded[:0], 's'), scope.Name()), scope.Attributes())
+	c.encoded = encodeString(encodeString(c.encoded, version), schema)
+	return c.find("", true, func() []label { return c.labeller.ofScope(scope, version, schema) })
 }
 
 // find looks up what has just been encoded.

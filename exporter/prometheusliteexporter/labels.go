@@ -71,12 +71,15 @@ func (l labeller) ofPoint(attributes pcommon.Map) []label {
 }
 
 // ofScope names a scope's labels as the OpenTelemetry specification does.
-func (l labeller) ofScope(scope pcommon.InstrumentationScope, withVersion bool) (labels []label) {
+func (l labeller) ofScope(scope pcommon.InstrumentationScope, version, schema string) (labels []label) {
 	if scope.Name() != "" {
 		labels = l.add(labels, "otel_scope_name", scope.Name())
 	}
-	if withVersion && scope.Version() != "" {
-		labels = l.add(labels, "otel_scope_version", scope.Version())
+	if version != "" {
+		labels = l.add(labels, "otel_scope_version", version)
+	}
+	if schema != "" {
+		labels = l.add(labels, "otel_scope_schema_url", schema)
 	}
 	for key, value := range scope.Attributes().All() {
 		labels = l.add(labels, "otel_scope_"+key, value.AsString())

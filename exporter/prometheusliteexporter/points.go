@@ -1,12 +1,12 @@
 package prometheusliteexporter
 
 import (
-	"math"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 
+	"github.com/otel-headroom/headroom/internal/common/measure"
 	"github.com/otel-headroom/headroom/internal/common/timeline"
 	"github.com/otel-headroom/headroom/internal/common/vitals"
 	"github.com/otel-headroom/headroom/semconv"
@@ -54,8 +54,8 @@ func addPoints[P point, S points[P]](in *intake, m pmetric.Metric, k kind, all S
 			in.noteReport(m.Name(), f.tier, id, at)
 		}
 		r, ends := read(p), p.Flags().NoRecordedValue()
-		if !ends && f.isAmount && (r.value < 0 || math.IsNaN(r.value) || math.IsInf(r.value, 0)) {
-			ends = true
+		isBad := !ends && f.isAmount && !measure.IsAmount(r.value, k == counter)
+		if isBad {
 			in.drop(complaint{vitals.BadValue, m.Name(), "an amount is negative or not finite"}, 1)
 		}
 		switch row, found := f.find(id); {
@@ -63,9 +63,13 @@ func addPoints[P point, S points[P]](in *intake, m pmetric.Metric, k kind, all S
 			if kept := &f.states[row]; at >= kept.at || p.Timestamp() == 0 {
 				kept.until = ended
 			}
+		case found && isBad:
+			if kept := &f.states[row]; at >= kept.at {
+				kept.at, kept.life = at, ended
+			}
 		case found:
 			in.update(f, row, at, r, delta)
-		case ends:
+		case ends, isBad:
 		case noRoom != "":
 			in.drop(shortOfMemory(noRoom), 1)
 		default:
@@ -99,9 +103,11 @@ const sdkInterval = time.Minute
 func (in *intake) update(f *family, row row, at timeline.Moment, r reading, delta bool) {
 	kept, interval, now := &f.states[row], sdkInterval, ticks(in.now)
 	switch {
+	case now < kept.until && !delta && at < kept.at:
+		return // overtaken, perhaps by a bad value
 	case f.gone(row, now):
-	case delta && at == kept.at, !delta && at < kept.at:
-		return // sent twice, or overtaken
+	case delta && at == kept.at:
+		return // sent twice
 	default:
 		if delta {
 			r = r.plus(f.reading(row))
@@ -111,7 +117,7 @@ func (in *intake) update(f *family, row row, at timeline.Moment, r reading, delt
 		}
 	}
 	life := in.life(interval)
-	*kept = state{value: r.value, at: at, until: ticks(in.now+life) + 1, life: ticks(life)}
+	*kept = state{value: r.value, at: at, until: ticks(in.now+life) + 1, life: max(ticks(life), 1)}
 	if f.kind.hasSteps() {
 		f.spreads[row] = r.spread
 	}

@@ -37,13 +37,14 @@ type role struct {
 	tier tier
 	// isHostSum is true of the metrics that a host sends whole in each report.
 	isHostSum bool
-	// isAmount is true of those that are summed by partition, and so must be finite and not negative.
+	// isAmount is true of those that people sum, and that must be finite and not negative.
 	isAmount bool
 	// isProper says that it is one of ours, and has the form that we give it.
 	isProper bool
 }
 
-func roleOf(name string, k kind) role {
+// roleOf takes a metric's own name, and that which it has here.
+func roleOf(name, served string, k kind) role {
 	in := func(groups ...string) bool {
 		return slices.ContainsFunc(groups, func(group string) bool { return strings.HasPrefix(name, group+".") })
 	}
@@ -54,10 +55,12 @@ func roleOf(name string, k kind) role {
 	case in("headroom.owner"):
 		r.tier = ownerTier
 	case in("headroom.node", "headroom.cluster", "headroom.partition", "headroom.queue"):
-		r = role{tier: sumsTier, isHostSum: in("headroom.node"), isAmount: !k.hasSteps()}
+		r = role{tier: sumsTier, isHostSum: in("headroom.node")}
 	case in("headroom.dispatcher", "headroom.source", "headroom.gpu", "hw"):
 		r.tier = sumsTier
 	}
-	r.isProper = r.tier != otherTier && k.hasSteps() == (name == semconv.DispatcherEventDurationName || name == semconv.DispatcherEventWaitName)
+	r.isAmount = r.tier != otherTier && !k.hasSteps() && (!in("hw") || in("hw.gpu")) // a temperature may be negative
+	isHistogram := name == semconv.DispatcherEventDurationName || name == semconv.DispatcherEventWaitName
+	r.isProper = r.tier != otherTier && k.hasSteps() == isHistogram && (k == counter) == strings.HasSuffix(served, "_total")
 	return r
 }

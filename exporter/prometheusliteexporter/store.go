@@ -90,9 +90,9 @@ func (s *store) translate(m pmetric.Metric, k kind, level pressure.Level) transl
 	if k == gauge && m.Type() == pmetric.MetricTypeSum {
 		types[gauge] = otlptranslator.MetricTypeNonMonotonicCounter // which is never named a ratio
 	}
-	namer, role := otlptranslator.MetricNamer{WithMetricSuffixes: true}, roleOf(key.name, k)
+	namer := otlptranslator.MetricNamer{WithMetricSuffixes: true}
 	name, err := namer.Build(otlptranslator.Metric{Name: m.Name(), Unit: m.Unit(), Type: types[k]})
-	t := translation{family: s.families[familyKey{name, k}]}
+	t, role := translation{family: s.families[familyKey{name, k}]}, roleOf(key.name, name, k)
 	switch noRoom := role.tier.wantOfRoom(level); {
 	case err != nil:
 		t.refusal = complaint{vitals.Unsupported, key.name, err.Error()}

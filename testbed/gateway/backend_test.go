@@ -81,6 +81,8 @@ func TestAGatewayNeverGivesUpOnWhatItHasAccepted(t *testing.T) {
 	asGateway := "--config=" + harness.Checkout("deploy/kubernetes/base/gateway-config.yaml")
 	assert.Contains(t, printed(asGateway), "max_elapsed_time: 0s")
 	assert.Contains(t, printed(asGateway, "--set=exporters.otlp_http.retry_on_failure.max_elapsed_time=1h"), "max_elapsed_time: 1h")
+	remoteWrite := "--config=yaml:" + harness.Block(t, "docs/configuration.md", "yaml", "prometheus_remote_write:")
+	assert.Equal(t, 2, strings.Count(printed(asGateway, remoteWrite), "max_elapsed_time: 0s"))
 	assert.NotContains(t, printed(), "max_elapsed_time: 0s", "a host")
 }
 
@@ -106,9 +108,15 @@ func TestABackendThatRejectsEverything(t *testing.T) {
 	rejected, err := partial.MarshalProto()
 	harness.Must(t, err)
 	for remedy, reject := range map[string]http.HandlerFunc{
-		"answers HTTP 401: check the credentials": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "secret", http.StatusUnauthorized) },
-		"answers HTTP 404: check the endpoint":    http.NotFound,
-		"rejects a part of what is sent": func(w http.ResponseWriter, _ *http.Request) {
+		"the backend answers HTTP 401: check the credentials": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "secret", http.StatusUnauthorized) },
+		"the backend answers HTTP 404: check the endpoint":    http.NotFound,
+		"a web page or a redirect answers": func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/login" {
+				http.Redirect(w, r, "/login", http.StatusFound)
+			}
+		},
+		"a web page or": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Log in</html>") },
+		"the backend rejects a part of what is sent": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/x-protobuf")
 			_, _ = w.Write(rejected)
 		},
@@ -129,7 +137,7 @@ func TestABackendThatRejectsEverything(t *testing.T) {
 			assert.Contains(t, a.text, "its backend is rejecting what it sends")
 			assert.False(t, a.asksForRetry())
 			g.shows("x", 2, "with the backend rejecting")
-			assert.Contains(t, g.page(), "is failing: the backend "+remedy)
+			assert.Contains(t, g.page(), "is failing: "+remedy)
 			assert.NotContains(t, g.page()+g.Prometheus(), "secret")
 			harness.Eventually(t, "both reports to be counted", func() bool { return g.dropped("metrics_not_exported") == 4 })
 
@@ -138,6 +146,37 @@ func TestABackendThatRejectsEverything(t *testing.T) {
 			g.awaitExport("metrics", "ok")
 		})
 	}
+}
+
+func TestAnAttemptThatWillBeMadeAgainIsNoLoss(t *testing.T) {
+	backend := harness.FreeAddr(t)
+	g := start(t, exportTo("http://"+backend), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc", strings.Replace(quickRetries, "otlp_http", "otlp_grpc", 1))
+	g.send(report("a", "x", 1, time.Now()))
+	g.awaitExport("metrics", "failing")
+	g.send(report("a", "x", 2, time.Now()))
+
+	next := start(t, "HEADROOM_OTLP_GRPC_PORT="+backend[strings.LastIndex(backend, ":")+1:])
+	harness.Eventually(t, "the queue to drain", func() bool { return next.sum("headroom_node_capacity") == 2 })
+	g.awaitExport("metrics", "ok")
+	assert.Empty(t, g.values("headroom_collector_dropped_total"))
+}
+
+func TestRemoteWriteSaysAtOnceThatItFails(t *testing.T) {
+	var status atomic.Int64
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }))
+	defer backend.Close()
+	g := start(t, "--config=yaml:"+harness.Block(t, "docs/configuration.md", "yaml", "prometheus_remote_write:"),
+		"--set=exporters.prometheus_remote_write.http.endpoint="+backend.URL)
+	for code, remedy := range map[int64]string{503: "answers HTTP 503", 401: "answers HTTP 401: check the credentials"} {
+		status.Store(code)
+		g.offer(report("a", "x", 1, time.Now()))
+		g.awaitExport("metrics", "failing")
+		assert.Contains(t, g.page(), "by prometheus_remote_write is failing: the backend "+remedy)
+		status.Store(http.StatusNoContent)
+		g.offer(report("a", "x", 2, time.Now()))
+		g.awaitExport("metrics", "ok")
+	}
+	assert.InDelta(t, 2, g.dropped("metrics_not_exported"), 0, "the report that got 401")
 }
 
 func TestAHostSaysThatItsExportFails(t *testing.T) {

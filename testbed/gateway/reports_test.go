@@ -76,6 +76,13 @@ func TestLargeLabelsCostWhatWasSent(t *testing.T) {
 	assert.Contains(t, g.Log(), "more than 16 KiB")
 }
 
+func TestANoticeNamesItsHostsCluster(t *testing.T) {
+	g, md := start(t), pmetric.NewMetrics()
+	addGauge(addResource(md, "host.name", "n1", "headroom.cluster.name", "eu"), "headroom.node.capacity", -1, time.Now(), "headroom.resource.type", "cpu")
+	g.send(md)
+	assert.Contains(t, g.page(), "n1 of eu sends an amount that is negative")
+}
+
 func TestAConflictOfTypesCostsOnlyItsSender(t *testing.T) {
 	g, wrong := start(t), pmetric.NewMetrics()
 	for _, host := range []string{"wrong", "worse"} {
@@ -98,7 +105,7 @@ func TestABadCapacityIsMarked(t *testing.T) {
 		assert.Equal(t, map[string]string{"x": "≥ 8", "y": "2"}, g.cpusOnPage(), bad)
 		assert.Contains(t, g.page(), "b sends an amount that is negative or not a number")
 		assert.Equal(t, []float64{8, 2}, g.values("headroom_node_capacity"), bad)
-		assert.InDelta(t, 1, g.dropped("bad_value"), 0)
+		assert.InDelta(t, 2, g.dropped("bad_value"), 0, "its capacity, and its container's use")
 		g.send(report("b", "x", 4, time.Now()))
 		assert.Equal(t, "12", g.cpusOnPage()["x"])
 	}

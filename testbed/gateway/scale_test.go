@@ -4,8 +4,11 @@ package gateway_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -84,6 +87,46 @@ func TestContainersGiveWayToTheSums(t *testing.T) {
 	assert.Positive(t, g.dropped("containers"))
 	assert.Contains(t, g.page(), "Memory is short, so prometheus_lite leaves out some containers' series")
 	assert.Contains(t, g.Log(), "memory is short")
+}
+
+// Decoded all at once, these reports would take twice the limit.
+func TestACrowdOfReportsWaitsItsTurn(t *testing.T) {
+	const senders, hosts, limitMiB = 500, 10, 200
+	g, reports := start(t, fmt.Sprint("HEADROOM_MEMORY_LIMIT_MIB=", limitMiB)), newTemplate(t, everySeries)
+	idle := g.peakMiB()
+	var sending sync.WaitGroup
+	g.Signal(syscall.SIGSTOP)
+	for n := range senders {
+		sending.Go(func() {
+			for g.post(http.DefaultClient, reports.report(n%hosts)).asksForRetry() {
+				time.Sleep(100 * time.Millisecond)
+			}
+		})
+	}
+	time.Sleep(time.Second)
+	g.Signal(syscall.SIGCONT)
+	sending.Wait()
+	assert.Less(t, g.peakMiB()-idle, limitMiB/2.0)
+	assert.Zero(t, g.dropped("refused"))
+	assert.Len(t, g.values("container_cpu_usage"), hosts*containersEach)
+}
+
+// Each sender stops halfway through its request, and so keeps its place for as long as it may.
+func TestReportsThatWaitTooLongAreRefusedAndAdmittedTo(t *testing.T) {
+	g := start(t)
+	g.send(report("a", "x", 8, time.Now()))
+	for range 300 {
+		conn, err := net.Dial("tcp", g.HTTPAddr)
+		harness.Must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		fmt.Fprint(conn, "POST /v1/metrics HTTP/1.1\r\nHost: gateway\r\nContent-Type: application/json\r\nContent-Length: 2\r\n\r\n{")
+	}
+	time.Sleep(100 * time.Millisecond)
+	assert.True(t, g.offer(report("b", "x", 4, time.Now())).asksForRetry())
+	assert.Positive(t, g.dropped("busy"))
+	assert.Equal(t, map[string]string{"x": "≥ 8"}, g.cpusOnPage())
+	assert.Contains(t, g.page(), "Reports arrive faster than this collector can take them")
+	g.send(report("b", "x", 4, time.Now()))
 }
 
 func TestTheDocumentedModeSendsHostsAndOwnersOnly(t *testing.T) {

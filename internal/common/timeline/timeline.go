@@ -3,6 +3,7 @@
 package timeline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -46,8 +47,8 @@ type Line struct {
 	setting Setting
 	first   Stamp // under this setting
 	latest  sighting
-	// interval lay between the last two reports.
-	interval time.Duration
+	// interval lay between the arrivals of the last two reports. If all have come in a rush, there is only spacing, of their stamps.
+	interval, spacing time.Duration
 	// plausible is the latest stamp that was not far ahead of the receiver's clock.
 	plausible Stamp
 	// behind is a report that was older than the latest. Others that keep pace with it show that the clock was set back.
@@ -88,6 +89,8 @@ func (l *Line) Place(at Stamp, now time.Duration, wall time.Time) Setting {
 	}
 	if gap := now - l.latest.arrived; l.latest.at != 0 && gap >= together {
 		l.interval = min(gap, time.Minute)
+	} else if gap := at.since(l.latest.at); l.latest.at != 0 && gap >= together {
+		l.spacing = min(gap, time.Minute)
 	}
 	if l.latest, l.behind = this, (sighting{}); !isAhead(at) {
 		l.plausible = at
@@ -125,7 +128,7 @@ func (l *Line) keepsPace(s sighting) bool {
 		l.behind = s
 		return false
 	}
-	return waited >= together && silence > l.interval*3/2
+	return waited >= together && silence > cmp.Or(l.interval, l.spacing)*3/2
 }
 
 func (l *Line) hasSeen(at Stamp) bool { return slices.Contains(l.seen[:], fold(at)) }

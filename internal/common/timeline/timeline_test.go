@@ -105,6 +105,16 @@ func TestReportsThatAreReplayedAtTheirOwnPace(t *testing.T) {
 	}
 }
 
+func TestLateRetriesAfterABacklog(t *testing.T) {
+	r := &receiver{}
+	for age := 28 * interval; age >= 0; age -= interval {
+		assert.True(t, r.takes(r.stamp(-age)))
+	}
+	assert.False(t, r.takes(r.stamp(-30*interval)))
+	r.now += interval
+	assert.False(t, r.takes(r.stamp(-30*interval)))
+}
+
 // Each report is delayed by chance for up to five minutes, and may come twice.
 func TestAnOldReportNeverReplacesANewerOne(t *testing.T) {
 	for seed := range uint64(200) {

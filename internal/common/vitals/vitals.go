@@ -32,6 +32,7 @@ type Reason string
 // The reasons.
 const (
 	Refused      Reason = "refused"       // the memory limiter turned a whole report away
+	Busy         Reason = "busy"          // a report waited too long to be read. It counts as one point
 	NoRoomSums   Reason = "sums"          // there was no room for a host's or a scheduler's series
 	NoRoomOwner  Reason = "owners"        // nor for an owner's
 	NoRoomOther  Reason = "other_metrics" // nor for a metric that is not Headroom's

@@ -1,12 +1,14 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusremotewriteexporter"
 	"go.opentelemetry.io/collector/client"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
@@ -29,6 +31,10 @@ type metricsExport struct {
 	export *export
 }
 
+func (e metricsExport) Start(ctx context.Context, host component.Host) error {
+	return e.Metrics.Start(ctx, hostWith{host, witness{export: e.export}})
+}
+
 func (e metricsExport) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) error {
 	return e.export.offer(ctx, md.DataPointCount(), func() error { return e.Metrics.ConsumeMetrics(ctx, md) })
 }
@@ -36,6 +42,10 @@ func (e metricsExport) ConsumeMetrics(ctx context.Context, md pmetric.Metrics) e
 type logsExport struct {
 	exporter.Logs
 	export *export
+}
+
+func (e logsExport) Start(ctx context.Context, host component.Host) error {
+	return e.Logs.Start(ctx, hostWith{host, witness{export: e.export}})
 }
 
 func (e logsExport) ConsumeLogs(ctx context.Context, ld plog.Logs) error {
@@ -49,11 +59,14 @@ type export struct {
 	log   *zap.Logger
 	// queuesInMemory is false if its queue is on disk, or if senders are made to wait for it.
 	queuesInMemory bool
+	// retriesItself is true of remote write, whose batch's span knows nothing of its attempts.
+	retriesItself bool
 
 	mu        sync.Mutex
 	state     vitals.Export
 	waiting   int // items that it has taken and not finished with
 	rejected  int // by the backend, in answers that otherwise count as success
+	latest    reply
 	gaveUp    bool
 	succeeded time.Time
 	said      health.Once
@@ -62,7 +75,9 @@ type export struct {
 // newExport alters the settings, so that an exporter made with them reports to the result.
 func newExport(set *exporter.Settings, cfg component.Config, signal pipeline.Signal, board *vitals.Board) *export {
 	e := &export{name: set.ID.String(), board: board, log: set.Logger, state: vitals.Export{Component: set.ID.String(), Signal: signal.String()}}
-	if settings := confmap.New(); settings.Marshal(cfg) == nil {
+	if c, ok := cfg.(*prometheusremotewriteexporter.Config); ok {
+		e.queuesInMemory, e.retriesItself = c.RemoteWriteQueue.Enabled, true
+	} else if settings := confmap.New(); settings.Marshal(cfg) == nil {
 		const queue = "sending_queue::"
 		e.queuesInMemory = settings.Get(queue+"queue_size") != nil && settings.Get(queue+"storage") == nil &&
 			settings.Get(queue+"block_on_overflow") != true && settings.Get(queue+"wait_for_result") != true
@@ -108,7 +123,7 @@ func (e *export) admit(items int, shown bool) bool {
 	if shown && e.queuesInMemory && e.waiting > 0 {
 		level := e.board.Memory.Level()
 		short := e.state.State == health.Failing && level >= pressure.NoBacklog || e.waiting > backlog && level >= pressure.DropContainers
-		if e.said.Began("", short) {
+		if e.said.Began("short", short) {
 			e.log.Warn("Dropping what cannot be exported yet, since memory is short", zap.String("remedy", "repair the backend, or queue on disk with file_storage"))
 		}
 		if short {
@@ -139,6 +154,24 @@ func (e *export) retrying(cause string) {
 	e.set(diagnose(cause))
 }
 
+// heard takes the reply to each HTTP request.
+func (e *export) heard(r reply) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.retriesItself {
+		r.fault = "" // the span will have it, in full
+	}
+	if e.latest = r; r.fault != "" {
+		e.set(diagnose(r.fault))
+	}
+	if e.said.Began("fault", r.fault != "") {
+		e.log.Warn("Exporting is failing", zap.String("error", r.fault))
+	}
+	if e.said.Began("swallowed", r.swallowed) {
+		e.log.Warn("What is exported is lost", zap.String("remedy", swallowedRemedy))
+	}
+}
+
 // finished takes the outcome of a batch. The cause is empty if it was sent.
 func (e *export) finished(items int, cause string) {
 	e.mu.Lock()
@@ -147,7 +180,11 @@ func (e *export) finished(items int, cause string) {
 	e.waiting, e.rejected = max(e.waiting-items, 0), 0
 	switch {
 	case cause != "":
-		e.set(diagnose(cause))
+		e.set(diagnose(cmp.Or(e.latest.fault, cause)))
+		lost = items
+	case e.latest.fault != "": // the batch has gone no further than a write-ahead log
+	case e.latest.swallowed:
+		e.set(health.Failing, swallowedRemedy)
 		lost = items
 	case lost > 0:
 		e.set(health.Failing, "the backend rejects a part of what is sent: the collector's log has its reason")

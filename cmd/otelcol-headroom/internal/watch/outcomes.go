@@ -19,11 +19,7 @@ type tracers struct {
 }
 
 func (p tracers) Tracer(name string, options ...trace.TracerOption) trace.Tracer {
-	inner := p.TracerProvider.Tracer(name, options...)
-	if name != "go.opentelemetry.io/collector/exporter/exporterhelper" {
-		return inner
-	}
-	return tracer{inner, p.export}
+	return tracer{p.TracerProvider.Tracer(name, options...), p.export}
 }
 
 type tracer struct {
@@ -33,10 +29,12 @@ type tracer struct {
 
 func (t tracer) Start(ctx context.Context, name string, options ...trace.SpanStartOption) (context.Context, trace.Span) {
 	ctx, span := t.Tracer.Start(ctx, name, options...)
-	if !strings.HasPrefix(name, "exporter/"+t.export.name+"/") {
+	if strings.HasPrefix(name, "exporter/"+t.export.name+"/") {
+		span = &sending{Span: span, export: t.export}
+	} else if _, ours := trace.SpanFromContext(ctx).(*sending); !ours {
 		return ctx, span
 	}
-	span = &sending{Span: span, export: t.export}
+	// With tracing off, upstream leaves a new span out of the context. gRPC would then end ours in its place.
 	return trace.ContextWithSpan(ctx, span), span
 }
 

@@ -14,13 +14,15 @@ var TakesNoLogs = regexp.MustCompile(`/v1/logs\S* responded with HTTP Status Cod
 // NoLogsRemedy is what to do about that.
 const NoLogsRemedy = "set OTEL_EXPORTER_OTLP_LOGS_ENDPOINT to one that does, or OTEL_LOGS_EXPORTER=none"
 
+const swallowedRemedy = "a web page or a redirect answers in the backend's place: correct the endpoint, or give it credentials"
+
 // answer finds the status in the error of an OTLP or a remote write exporter.
 var answer = regexp.MustCompile(`HTTP [sS]tatus (?:Code )?(\d{3})|code = ([A-Za-z]+) desc`)
 
 // diagnose returns a fixed text for an exporter's error, whose own may hold a token or anything that a backend said.
 func diagnose(cause string) (health.State, string) {
 	const (
-		credentials = "check the credentials, as in OTEL_EXPORTER_OTLP_HEADERS"
+		credentials = "check the credentials, in the exporter's headers or OTEL_EXPORTER_OTLP_HEADERS"
 		address     = "check the endpoint's path, its port and the protocol"
 		seeLog      = "the collector's log has its reason"
 	)

@@ -1,5 +1,5 @@
-// Package watch wraps upstream's exporters and memory limiter, so that the status page and /metrics can say what they
-// drop, and so that neither a failing backend nor garbage makes the collector refuse the reports that those two show.
+// Package watch wraps upstream's exporters, memory limiter and OTLP receiver, so that the status page and /metrics can say
+// what they drop, and so that no failing backend, garbage or crowd makes the collector refuse the reports that those two show.
 package watch
 
 import (
@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/pipeline"
 	"go.opentelemetry.io/collector/processor/xprocessor"
+	"go.opentelemetry.io/collector/receiver/xreceiver"
 
 	"github.com/otel-headroom/headroom/internal/common/vitals"
 )
@@ -27,6 +28,8 @@ func Components(all otelcol.Factories) {
 			all.Exporters[name] = watching(f, name, board)
 		}
 	}
+	otlp := component.MustNewType("otlp")
+	all.Receivers[otlp] = receivers{all.Receivers[otlp].(xreceiver.Factory), board}
 	name := component.MustNewType("memory_limiter")
 	all.Processors[name] = limiters{all.Processors[name].(xprocessor.Factory), board, &heap{gauge: &board.Memory}}
 }
@@ -51,12 +54,12 @@ func watching(f exporter.Factory, name component.Type, board *vitals.Board) expo
 		xexporter.WithTraces(f.CreateTraces, f.TracesStability()),
 		xexporter.WithMetrics(func(ctx context.Context, set exporter.Settings, cfg component.Config) (exporter.Metrics, error) {
 			e := newExport(&set, cfg, pipeline.SignalMetrics, board)
-			inner, err := f.CreateMetrics(ctx, set, cfg)
+			inner, err := f.CreateMetrics(ctx, set, witnessed(cfg))
 			return metricsExport{inner, e}, err
 		}, f.MetricsStability()),
 		xexporter.WithLogs(func(ctx context.Context, set exporter.Settings, cfg component.Config) (exporter.Logs, error) {
 			e := newExport(&set, cfg, pipeline.SignalLogs, board)
-			inner, err := f.CreateLogs(ctx, set, cfg)
+			inner, err := f.CreateLogs(ctx, set, witnessed(cfg))
 			return logsExport{inner, e}, err
 		}, f.LogsStability()),
 	}

@@ -2,6 +2,7 @@ package latest
 
 import (
 	"cmp"
+	"hash/maphash"
 	"strings"
 	"time"
 
@@ -30,6 +31,11 @@ func (s *Store) Add(md pmetric.Metrics) {
 				}
 			}
 		}
+		for why, points := range in.lost {
+			if points > 0 {
+				s.Board.Drop(s.Component, Loss(why).reason(), points)
+			}
+		}
 	}
 	if now-s.swept >= sweepEvery {
 		s.sweep(now)
@@ -50,6 +56,12 @@ type intake struct {
 	cluster string
 	from    [numSubjects]*Sender
 	sets    [numSubjects]Set
+
+	// A resource may be large, so each of these is worked out once.
+	asHost, asScheduler measure.Opt[senderKey]
+	containerID         measure.Opt[string]
+
+	lost [numLosses]int // points that are not yet counted on the board
 }
 
 func (in *intake) addMetric(spec *spec, m pmetric.Metric) {
@@ -103,11 +115,12 @@ func (in *intake) isAScheduler() bool {
 
 // findSet returns the series of a point's subject, or nil if they cannot be kept.
 func (in *intake) findSet(of subject, attrs pcommon.Map) Set {
-	var id string
-	if of == aContainer {
-		if id = text(in.resource, semconv.ContainerIDKey); id == "" {
-			return nil // another receiver's, which we could not tell from its neighbours
-		}
+	if of == aContainer && !in.containerID.Known() {
+		in.containerID = measure.Some(text(in.resource, semconv.ContainerIDKey))
+	}
+	id := in.containerID.Or("")
+	if of == aContainer && id == "" {
+		return nil // another receiver's, which we could not tell from its neighbours
 	}
 	sender := in.findSender(of)
 	if sender == nil {
@@ -120,9 +133,12 @@ func (in *intake) findSet(of subject, attrs pcommon.Map) Set {
 	case anOwner:
 		return in.findOwner(sender, attrs)
 	}
+	if !in.fits(id) {
+		return nil
+	}
 	c := sender.Containers[id]
 	if c == nil {
-		if !in.fits(id) || !in.hasRoom(aContainer) {
+		if !in.hasRoom(aContainer) {
 			return nil
 		}
 		c = &Container{Series: Set{}}
@@ -132,13 +148,24 @@ func (in *intake) findSet(of subject, attrs pcommon.Map) Set {
 	return c.Series
 }
 
-func (in *intake) findSender(of subject) *Sender {
-	var key senderKey
-	if of == aScheduler {
-		key = schedulerKey(in.seed, in.resource, in.cluster)
-	} else {
-		key = hostKey(in.seed, in.resource)
+// keyOf adds to a scheduler's key the cluster that its point names.
+func (in *intake) keyOf(of subject) senderKey {
+	if of != aScheduler {
+		if !in.asHost.Known() {
+			in.asHost = measure.Some(hostKey(in.seed, in.resource))
+		}
+		return in.asHost.Or(senderKey{})
 	}
+	if !in.asScheduler.Known() {
+		in.asScheduler = measure.Some(schedulerKey(in.seed, in.resource))
+	}
+	key := in.asScheduler.Or(senderKey{})
+	key.hash += maphash.String(in.seed, in.cluster)
+	return key
+}
+
+func (in *intake) findSender(of subject) *Sender {
+	key := in.keyOf(of)
 	sender := in.senders[key]
 	switch {
 	case sender == nil && !in.hasRoom(aHost):
@@ -266,7 +293,7 @@ func (in *intake) refuse(why Loss) bool {
 	if sender := cmp.Or(in.from[:]...); sender != nil {
 		pace = &sender.pace
 	}
-	in.Board.Drop(in.Component, why.reason(), 1)
+	in.lost[why]++
 	in.admitUntil[why] = max(in.admitUntil[why], in.now+in.patience(pace))
 	return false
 }

@@ -76,10 +76,9 @@ func hostKey(seed maphash.Seed, resource pcommon.Map) senderKey {
 	return senderKey{hash: hashPair(seed, text(resource, semconv.HostNameKey), text(resource, "host.id")) + maphash.String(seed, text(resource, semconv.ClusterNameKey))}
 }
 
-// schedulerKey uses the whole resource, in any order, so that replicas stay apart whatever they differ in,
-// and the cluster that a point names.
-func schedulerKey(seed maphash.Seed, resource pcommon.Map, cluster string) senderKey {
-	key := senderKey{scheduler: true, hash: maphash.String(seed, cluster)}
+// schedulerKey uses the whole resource, in any order, so that replicas stay apart whatever they differ in.
+func schedulerKey(seed maphash.Seed, resource pcommon.Map) senderKey {
+	key := senderKey{scheduler: true}
 	for k, v := range resource.All() {
 		if v.Type() == pcommon.ValueTypeInt { // such as process.pid, which as text would allocate
 			key.hash += maphash.Comparable(seed, [2]uint64{maphash.String(seed, k), uint64(v.Int())})

@@ -80,13 +80,14 @@ func (s *spec) reading(p pmetric.NumberDataPoint) (v float64, ok bool) {
 	default:
 		return 0, false
 	}
-	v, ok = asAmount(v).Get()
-	return v, ok && !p.Flags().NoRecordedValue() && (s.form != state || v > 0)
+	if !measure.IsAmount(v, s.form == counter || s.form == held) {
+		return 0, false
+	}
+	return math.Abs(v), !p.Flags().NoRecordedValue() && (s.form != state || v > 0)
 }
 
 func asAmount(v float64) measure.Opt[float64] {
-	// Past 2^64 a value is no amount of anything, and sums of such values could overflow.
-	if v >= 0 && v <= math.MaxUint64 {
+	if measure.IsAmount(v, false) {
 		return measure.Some(math.Abs(v)) // -0 would print with its sign
 	}
 	return measure.Opt[float64]{}

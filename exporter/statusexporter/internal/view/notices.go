@@ -20,6 +20,14 @@ const badValue = "sends an amount that is negative or not a number. It is shown 
 
 func age(d time.Duration) string { return Age{some(d.Round(time.Second).Seconds())}.String() }
 
+// hostInCluster names a host whole, since another cluster may have one of the same name.
+func hostInCluster(h *latest.Sender) string {
+	if h.Cluster == "" {
+		return hostName(h.Name)
+	}
+	return hostName(h.Name) + " of " + h.Cluster
+}
+
 func notices(c latest.Contents, rows int) List[Notice] {
 	list := ownNotices(c)
 	included := func(sums string) string {
@@ -42,10 +50,10 @@ func notices(c latest.Contents, rows int) List[Notice] {
 	}
 	for _, h := range c.Hosts {
 		if h.SharesName() {
-			list = append(list, Notice{hostName(h.Name), "is the name of more than one host, and only one of them counts. Give each its own host_name."})
+			list = append(list, Notice{hostInCluster(h), "is the name of more than one host, and only one of them counts. Give each its own host_name."})
 		}
 		if h.Series.HasBadValue() {
-			list = append(list, Notice{hostName(h.Name), badValue})
+			list = append(list, Notice{hostInCluster(h), badValue})
 		}
 	}
 	for i, name := range schedulerNames(c.Schedulers) {
@@ -54,7 +62,7 @@ func notices(c latest.Contents, rows int) List[Notice] {
 		}
 	}
 	for _, s := range c.Behind {
-		name := hostName(s.Name)
+		name := hostInCluster(s.Sender)
 		if s.Scheduler {
 			name = schedulerNames([]*latest.Sender{s.Sender})[0]
 		}
@@ -74,7 +82,7 @@ func notices(c latest.Contents, rows int) List[Notice] {
 		if s.Scheduler {
 			schedulers, silences[s.Sender] = append(schedulers, s.Sender), text+"."
 		} else {
-			list = append(list, Notice{hostName(s.Name), text + ", and is left out of the sums."})
+			list = append(list, Notice{hostInCluster(s.Sender), text + ", and is left out of the sums."})
 		}
 	}
 	for i, name := range schedulerNames(schedulers) {

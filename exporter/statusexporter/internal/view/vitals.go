@@ -31,7 +31,7 @@ func exports(c latest.Contents) (list []Export) {
 // lacksHosts reports whether reports may be missing from the page's sums.
 func lacksHosts(c latest.Contents) bool {
 	return slices.Contains(c.Losses, latest.Full) ||
-		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return d.Reason == vitals.Refused && d.Lately() })
+		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return (d.Reason == vitals.Refused || d.Reason == vitals.Busy) && d.Lately() })
 }
 
 const moreMemory = "Give this collector more memory, or set containers.sums_only on the hosts."
@@ -49,6 +49,7 @@ func ownNotices(c latest.Contents) (list []Notice) {
 		}
 		text := map[vitals.Reason]string{
 			vitals.Refused:      "Reports are being refused for want of memory, so the sums are incomplete and values may be old. " + moreMemory,
+			vitals.Busy:         "Reports arrive faster than this collector can take them, so the sums are incomplete and values may be old. Give it more CPU, or set containers.sums_only on the hosts.",
 			vitals.NoRoomDetail: "Memory is short, so " + d.Component + " leaves out some containers' series. " + moreMemory,
 			vitals.NoRoomOwner:  "Memory is short, so " + d.Component + " leaves out some owners' series. " + moreMemory,
 			vitals.NoRoomOther:  "Memory is short, so " + d.Component + " leaves out some series that are not Headroom's. Give this collector more memory.",

@@ -1,0 +1,116 @@
+package watch
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/collector/component"
+	"go.opentelemetry.io/collector/extension/extensionmiddleware"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/stats"
+
+	"github.com/otel-headroom/headroom/internal/common/health"
+	"github.com/otel-headroom/headroom/internal/common/vitals"
+)
+
+const (
+	// atOnce is how many requests are read and worked on together.
+	atOnce = 16
+	// lease is how long one keeps its place, so that slow senders and a slow exporter cannot shut out the rest.
+	lease = time.Second
+	// longestWait is OTLP's default timeout, after which the sender has given up.
+	longestWait = 10 * time.Second
+)
+
+// gate has OTLP requests wait their turn before they are read. A decoded report takes many times its size, and the memory
+// limiter sees it only then. So a collector that fell behind would fill with them, and fall further behind for that.
+type gate struct {
+	component.StartFunc
+	component.ShutdownFunc
+	name   string
+	board  *vitals.Board
+	log    *zap.Logger
+	places chan struct{}
+	said   health.Once
+}
+
+func newGate(name string, board *vitals.Board, log *zap.Logger) *gate {
+	return &gate{name: name, board: board, log: log, places: make(chan struct{}, atOnce)}
+}
+
+// enter returns nil if the request has waited too long. A collector that only passes data on has no gate.
+func (g *gate) enter(ctx context.Context) (leave func()) {
+	if !g.board.Shown() {
+		return func() {}
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	select {
+	case g.places <- struct{}{}:
+	case <-ctx.Done():
+		return nil
+	}
+	free := sync.OnceFunc(func() { <-g.places })
+	expiry := time.AfterFunc(lease, free)
+	return func() { expiry.Stop(); free() }
+}
+
+func (g *gate) countRefusal() {
+	g.board.Drop(g.name, vitals.Busy, 1)
+	if g.said.First("") {
+		g.log.Warn("Reports arrive faster than this collector can take them", zap.String("remedy", "give it more CPU, or set containers.sums_only on the hosts"))
+	}
+}
+
+func (g *gate) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHandlerFunc, error) {
+	return func(_ context.Context, next http.Handler) (http.Handler, error) {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if leave := g.enter(r.Context()); leave != nil {
+				defer leave()
+				next.ServeHTTP(w, r)
+				return
+			}
+			g.countRefusal()
+			_, _ = io.Copy(io.Discard, r.Body) // or the sender might see a broken connection, and not the answer
+			http.Error(w, "reports arrive faster than this collector can take them", http.StatusServiceUnavailable)
+		}), nil
+	}, nil
+}
+
+func (g *gate) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error) {
+	return []grpc.ServerOption{grpc.StatsHandler(grpcGate{g})}, nil
+}
+
+// grpcGate is a stats handler, since an interceptor runs only after the request is decoded. Such a handler cannot
+// refuse a request, so each waits for as long as its sender does.
+type grpcGate struct{ *gate }
+
+type leaveKey struct{}
+
+func (grpcGate) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context {
+	return context.WithValue(ctx, leaveKey{}, new(func()))
+}
+
+func (g grpcGate) HandleRPC(ctx context.Context, event stats.RPCStats) {
+	leave := ctx.Value(leaveKey{}).(*func())
+	switch event.(type) {
+	case *stats.Begin:
+		for *leave == nil && ctx.Err() == nil {
+			*leave = g.enter(ctx)
+		}
+		if *leave == nil {
+			g.countRefusal()
+		}
+	case *stats.End:
+		if *leave != nil {
+			(*leave)()
+		}
+	}
+}
+
+func (grpcGate) TagConn(ctx context.Context, _ *stats.ConnTagInfo) context.Context { return ctx }
+func (grpcGate) HandleConn(context.Context, stats.ConnStats)                       {}
