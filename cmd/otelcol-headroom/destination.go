@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,7 @@ const (
 // destination is where the standard OTEL_EXPORTER_OTLP_* variables ask one signal to be sent.
 type destination struct {
 	signal      pipeline.Signal
+	variable    string // the one that gives the endpoint
 	url         *url.URL
 	protocol    string
 	headers     map[string]string
@@ -53,7 +55,7 @@ func destinationFrom(env otlpEnvironment) (*destination, error) {
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%s must be an http or https URL, such as http://gateway:%s", endpointKey, httpPort)
 	}
-	d := &destination{signal: env.signal, url: u, compression: cmp.Or(env.choice("COMPRESSION", "gzip", "none"), "gzip"), timeout: env.timeout()}
+	d := &destination{signal: env.signal, variable: endpointKey, url: u, compression: cmp.Or(env.choice("COMPRESSION", "gzip", "none"), "gzip"), timeout: env.timeout()}
 	if d.protocol = env.choice("PROTOCOL", protocolGRPC, protocolProto, protocolJSON); d.protocol == "" {
 		if d.protocol = protocolProto; u.Port() == grpcPort {
 			d.protocol = protocolGRPC
@@ -93,13 +95,18 @@ func destinationsFrom(getenv func(string) string, log *zap.Logger) ([]*destinati
 	return slices.DeleteFunc([]*destination{forMetrics, forLogs}, func(d *destination) bool { return d == nil }), nil
 }
 
+// askedFor returns the environment's destinations, in silence: the built-in configuration reports what is wrong with them.
+func askedFor() []*destination {
+	destinations, _ := destinationsFrom(os.Getenv, zap.NewNop())
+	return destinations
+}
+
 // logsGoApart reports whether the variables ask for logs to be sent otherwise than the metrics.
 func logsGoApart(getenv func(string) string) bool {
-	anySet := func(signal pipeline.Signal, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(getenv(ownPrefix(signal)+name)) != "" })
-	}
-	return anySet(pipeline.SignalMetrics, "ENDPOINT", "COMPRESSION", "TIMEOUT") ||
-		anySet(pipeline.SignalLogs, "ENDPOINT", "COMPRESSION", "TIMEOUT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY")
+	names := []string{"ENDPOINT", "COMPRESSION", "TIMEOUT", "PROTOCOL", "HEADERS", "INSECURE", "CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.TrimSpace(getenv(ownPrefix(pipeline.SignalMetrics)+name)+getenv(ownPrefix(pipeline.SignalLogs)+name)) != ""
+	})
 }
 
 // parseHeaders reads "a=1,b=x%20y". Its errors leave the text out, since it may hold a secret.

@@ -36,10 +36,14 @@ func newDoctorCommand(collector otelcol.CollectorSettings) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			variables := map[string]string{}
+			for _, to := range askedFor() {
+				variables[to.exporterName()] = to.variable
+			}
 			log.SetOutput(io.Discard) // net/http would write there what a server sends out of turn
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			return doctor.Run(ctx, doctor.Settings{Collector: collector, Components: plain, Timeout: timeout}, os.Stdout)
+			return doctor.Run(ctx, doctor.Settings{Collector: collector, Components: plain, EndpointVariables: variables, Timeout: timeout}, os.Stdout)
 		},
 	}
 	config.addTo(cmd)

@@ -14,9 +14,8 @@ import (
 
 // dropExportsToSelf removes an exporter that the environment aims at our own OTLP receiver, which would send every batch round for ever.
 func dropExportsToSelf(conf *confmap.Conf, log *zap.Logger) error {
-	destinations, _ := destinationsFrom(os.Getenv, zap.NewNop()) // the built-in configuration reports what is wrong
 	var errs []error
-	for _, to := range destinations {
+	for _, to := range askedFor() {
 		exporter := listener{section: "exporters", name: to.exporterName()}
 		key, endpoint := to.endpointSetting()
 		if conf.Get(exporter.componentKey()+"::"+key) != endpoint {

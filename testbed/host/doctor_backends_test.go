@@ -183,3 +183,14 @@ func TestDoctorTriesRemoteWriteAndLeavesItsLogAlone(t *testing.T) {
 		t.Errorf("got %d empty writes, and in the log's folder %v, %v", writes.Load(), files, err)
 	}
 }
+
+func TestDoctorFailsABackendWithNoLogsOnlyIfItWasSetForThem(t *testing.T) {
+	t.Parallel()
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/metrics" {
+			http.NotFound(w, r)
+		}
+	})
+	doctor(t, otlpVariables("METRICS_HEADERS=a=b ENDPOINT="+url)...).want(0, "unavailable otlp_http/endings .* the backend takes no logs")
+	doctor(t, otlpVariables("LOGS_ENDPOINT="+url+"/v1/logs")...).want(1, "failing otlp_http/endings .*404")
+}

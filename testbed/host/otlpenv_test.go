@@ -27,6 +27,7 @@ func TestCompressionAndProtocolOnTheWire(t *testing.T) {
 		{"METRICS_COMPRESSION=none", proto, proto + "gzip", ""},
 		{"COMPRESSION=none LOGS_COMPRESSION=GZIP", proto, proto + "gzip", ""},
 		{"COMPRESSION=none METRICS_COMPRESSION=brotli", proto, proto, "OTEL_EXPORTER_OTLP_METRICS_COMPRESSION"},
+		{"METRICS_PROTOCOL=http/json", json + "gzip", proto + "gzip", ""},
 		{"PROTOCOL=udp", proto + "gzip", proto + "gzip", "OTEL_EXPORTER_OTLP_PROTOCOL"},
 	} {
 		t.Run(tc.vars, func(t *testing.T) {
@@ -83,4 +84,24 @@ func TestValidateWarnsOfAVariableThatIsIgnored(t *testing.T) {
 	c := harness.Start(t, harness.Options{Args: []string{"validate"}, Env: otlpVariables("TIMEOUT=10s ENDPOINT=http://" + harness.FreeAddr(t))})
 	wantAccepted(t, c)
 	wantLogged(t, c, "OTEL_EXPORTER_OTLP_TIMEOUT", "milliseconds", `"10s"`)
+}
+
+func TestTheMetricsHeadersGoOnlyToTheMetricsEndpoint(t *testing.T) {
+	for vars, forLogs := range map[string]string{
+		"ENDPOINT=URL":                    "",
+		"ENDPOINT=URL HEADERS=x-key=all":  "all",
+		"METRICS_ENDPOINT=URL/v1/metrics": "metrics",
+	} {
+		t.Run(vars, func(t *testing.T) {
+			t.Parallel()
+			var keys sync.Map
+			url := serve(t, func(_ http.ResponseWriter, r *http.Request) { keys.Store(r.URL.Path, r.Header.Get("X-Key")) })
+			doctor(t, otlpVariables("METRICS_HEADERS=x-key=metrics "+strings.ReplaceAll(vars, "URL", url))...).want(0)
+			for path, want := range map[string]string{"/v1/metrics": "metrics", "/v1/logs": forLogs} {
+				if got, _ := keys.Load(path); got != want {
+					t.Errorf("%s came with %v, want %q", path, got, want)
+				}
+			}
+		})
+	}
 }

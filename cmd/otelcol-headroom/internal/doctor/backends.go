@@ -24,6 +24,9 @@ import (
 	"github.com/otel-headroom/headroom/cmd/otelcol-headroom/internal/standalone"
 )
 
+// generalEndpoint is the variable for all signals.
+const generalEndpoint = "OTEL_EXPORTER_OTLP_ENDPOINT"
+
 // route is where an exporter sends one signal.
 type route struct {
 	id      component.ID
@@ -31,7 +34,7 @@ type route struct {
 	address string
 	// clientKey is where the settings of the exporter's client are.
 	clientKey string
-	// followsMetrics says that the exporter sends metrics too, so that a backend may well take no logs.
+	// followsMetrics says that the endpoint was not set for logs alone, so that its backend may well take none.
 	followsMetrics bool
 	// send makes one request with no data in it.
 	send func(context.Context, component.Host) error
@@ -47,7 +50,7 @@ func (e *exam) backends(ctx context.Context) section {
 				continue
 			}
 			if r := e.routeOf(id, signal); r.send != nil {
-				r.followsMetrics = signal == pipeline.SignalLogs && slices.Contains(signals[id], pipeline.SignalMetrics)
+				r.followsMetrics = signal == pipeline.SignalLogs && (slices.Contains(signals[id], pipeline.SignalMetrics) || e.EndpointVariables[id.String()] == generalEndpoint)
 				routes = append(routes, r)
 			}
 		}

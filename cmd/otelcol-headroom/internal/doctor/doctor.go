@@ -18,6 +18,8 @@ type Settings struct {
 	Collector otelcol.CollectorSettings
 	// Components make what is tried out. They lack what the distribution adds to them, which may hold ports.
 	Components otelcol.Factories
+	// EndpointVariables has, by the name of each exporter that the environment asks for, the variable that gives its endpoint.
+	EndpointVariables map[string]string
 	// Timeout is how long a backend, or a source on this host, may take.
 	Timeout time.Duration
 }
