@@ -149,6 +149,16 @@ func (d *destination) endpointSetting() (key, value string) {
 	return d.signal.String() + "_endpoint", d.url.String()
 }
 
+func (d *destination) exporter() listener {
+	return listener{section: "exporters", name: d.exporterName()}
+}
+
+// isIn reports whether conf has the destination's exporter, and not one of the user's own with the same name.
+func (d *destination) isIn(conf *confmap.Conf) bool {
+	key, endpoint := d.endpointSetting()
+	return conf.Get(d.exporter().componentKey()+"::"+key) == endpoint
+}
+
 // literal keeps the resolver from expanding ${...} in a value.
 func literal(value string) string { return strings.ReplaceAll(value, "$", "$$") }
 

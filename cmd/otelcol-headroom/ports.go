@@ -62,19 +62,22 @@ func (p ports) Convert(ctx context.Context, conf *confmap.Conf) error {
 			toTry = append(toTry, l)
 		}
 	}
-	toTry = slices.DeleteFunc(toTry, func(l listener) bool { return !p.opens || len(l.lists(conf)) == 0 })
+	toTry = slices.DeleteFunc(toTry, func(l listener) bool { return len(l.lists(conf)) == 0 })
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	if err := p.try(ctx, conf, toTry); err != nil {
+	var unsettled []listener
+	if !p.opens {
+		unsettled = slices.DeleteFunc(toTry, func(l listener) bool { return !l.mayGiveWay() })
+	} else if err := p.try(ctx, conf, toTry); err != nil {
 		return err
 	}
-	if err := dropExportsToSelf(conf, p.log); err != nil {
+	if err := dropExportsToSelf(conf, unsettled, p.log); err != nil {
 		return err
 	}
 	for section, remedy := range map[string]string{
 		"receivers": "set HEADROOM_OTLP_GRPC_PORT or HEADROOM_OTLP_HTTP_PORT to a free port",
-		"exporters": "set HEADROOM_PROMETHEUS_PORT, HEADROOM_STATUS_PORT or OTEL_EXPORTER_OTLP_ENDPOINT",
+		"exporters": "set HEADROOM_PROMETHEUS_PORT or HEADROOM_STATUS_PORT to a free port, or have OTEL_EXPORTER_OTLP_ENDPOINT name another server",
 	} {
 		if len(listed(conf, metricsPipeline+"::"+section, func(id component.ID) bool { return !isOneOf(id, nopType) })) == 0 && conf.IsSet(section+"::"+nopType) {
 			p.log.Warn("The metrics pipeline has no "+section+", so this collector does nothing", zap.String("remedy", remedy))

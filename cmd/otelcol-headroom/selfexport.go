@@ -13,20 +13,24 @@ import (
 )
 
 // dropExportsToSelf removes an exporter that the environment aims at our own OTLP receiver, which would send every batch round for ever.
-func dropExportsToSelf(conf *confmap.Conf, log *zap.Logger) error {
+// The unsettled listeners are those that would give way to another program, and whose ports have not been tried.
+func dropExportsToSelf(conf *confmap.Conf, unsettled []listener, log *zap.Logger) error {
 	var errs []error
 	for _, to := range askedFor() {
-		exporter := listener{section: "exporters", name: to.exporterName()}
-		key, endpoint := to.endpointSetting()
-		if conf.Get(exporter.componentKey()+"::"+key) != endpoint {
-			continue // the user's own
+		if !to.isIn(conf) {
+			continue
 		}
 		for _, l := range listeners() {
-			if address, _ := l.address(conf); l.name == otlpType && len(l.lists(conf)) > 0 && to.reaches(address) {
-				log.Warn("Not exporting over OTLP: the endpoint is this collector's own receiver", zap.String("endpoint", to.url.Host),
-					zap.String("remedy", "if it is meant for another collector, set "+l.variable+" to "+portOff+"; or else change the endpoint"))
-				errs = append(errs, exporter.remove(conf))
+			if address, _ := l.address(conf); l.name != otlpType || len(l.lists(conf)) == 0 || !to.reaches(address) {
+				continue
 			}
+			message := "The OTLP endpoint may be this collector's own receiver. The collector exports there only if another program has the port when it starts"
+			if !slices.Contains(unsettled, l) {
+				message = "Not exporting over OTLP: the endpoint is this collector's own receiver"
+				errs = append(errs, to.exporter().remove(conf))
+			}
+			log.Warn(message, zap.String("endpoint", to.url.Host),
+				zap.String("remedy", "if it is meant for another collector, set "+l.variable+" to "+portOff+"; or else change the endpoint"))
 		}
 	}
 	return errors.Join(errs...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
+	"github.com/otel-headroom/headroom/internal/testkit/recording"
 	"github.com/otel-headroom/headroom/testbed/internal/harness"
 )
 
@@ -195,4 +196,36 @@ func TestItExportsToAnotherCollectorOnTheUsualPort(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDoctorAsksAnotherCollectorOnTheUsualPort(t *testing.T) {
+	t.Parallel()
+	i := newIsland(t)
+	const endpoint, maybe = "OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318", "may be this collector's own receiver"
+	run := func(args ...string) (c checkup) {
+		cmd := doctorCommand(t, recording.MadeUp(t, 4).Root, append(args, endpoint)...)
+		i.Inside(func() { c = examine(t, cmd) })
+		return c
+	}
+	run().want(1, "log .*"+maybe, "failing otlp_http sends metrics .*connection refused")
+
+	hung := i.take(4318)
+	run("--timeout=300ms").want(1, "log .*"+maybe+".*HEADROOM_OTLP_HTTP_PORT", "failing otlp_http sends metrics .*no answer").wantNo("Not exporting")
+	for _, certain := range []string{"HEADROOM_OTLP_HTTP_PORT=4318", "--set=receivers.otlp.protocols.http.endpoint=localhost:4318"} {
+		run(certain).want(0, "log Not exporting", "no pipeline sends to a backend cause: OTEL_EXPORTER_OTLP_ENDPOINT is set").wantNo("set OTEL_EXPORTER_OTLP_ENDPOINT", maybe)
+	}
+	harness.Must(t, hung.Close())
+
+	i.Inside(func() { harness.NewSinkAt(t, "127.0.0.1:4318") })
+	run().want(0, "log .*"+maybe, "ok otlp_http sends metrics")
+	validate := i.start("", harness.Options{Args: []string{"validate"}, Env: []string{endpoint}})
+	wantAccepted(t, validate)
+	wantLogged(t, validate, maybe)
+}
+
+func TestItDoesNotExportToItsOwnUsualPort(t *testing.T) {
+	t.Parallel()
+	c := newIsland(t).start("", harness.Options{Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318"}})
+	c.WaitReady(t)
+	wantLogged(t, c, "Not exporting over OTLP")
 }

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -61,9 +62,18 @@ func (e *exam) backends(ctx context.Context) section {
 		asking.Go(func() { s.findings[i] = e.try(ctx, r) })
 	}
 	if asking.Wait(); len(routes) == 0 {
-		s.findings = []finding{{state: unavailable, subject: "no pipeline sends to a backend", remedy: "none, if Prometheus scrapes this collector; otherwise set OTEL_EXPORTER_OTLP_ENDPOINT"}}
+		s.findings = []finding{e.noBackend()}
 	}
 	return s
+}
+
+func (e *exam) noBackend() finding {
+	f := finding{state: unavailable, subject: "no pipeline sends to a backend", remedy: "none, if Prometheus scrapes this collector; otherwise set " + generalEndpoint}
+	if set := slices.Sorted(maps.Values(e.EndpointVariables)); len(set) > 0 {
+		f.cause = set[0] + " is set, but is not used"
+		f.remedy = "follow the warning under Configuration; if there is none, put --config builtin:default before your file, since only that reads the variable"
+	}
+	return f
 }
 
 // routeOf returns a route that cannot send if the exporter has no backend. Queues and retries are off, so that the first answer is heard.
