@@ -105,3 +105,19 @@ func TestTheMetricsHeadersGoOnlyToTheMetricsEndpoint(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEndpointWhoseExporterIsInNoPipelineIsPointedOut(t *testing.T) {
+	t.Parallel()
+	const without, warning = "--set=service.pipelines.metrics.exporters=[prometheus_lite]", "is set, but its exporter is in no pipeline"
+	url := serve(t, func(http.ResponseWriter, *http.Request) {})
+	endpoint := "OTEL_EXPORTER_OTLP_ENDPOINT=" + url
+	c := harness.Start(t, harness.Options{Args: []string{without}, Env: append(twoContainers(t), endpoint)})
+	c.WaitReady(t)
+	wantLogged(t, c, "Prometheus metrics", "OTEL_EXPORTER_OTLP_ENDPOINT "+warning, "add otlp_http to service::pipelines::metrics::exporters")
+	if strings.Contains(c.Log(), "Exporting over") || strings.Contains(c.Log(), "Status page") {
+		t.Error("the log points to an exporter that does not run")
+	}
+	doctor(t, without, endpoint).want(0, "log .*"+warning, "no pipeline sends").wantNo("set OTEL_EXPORTER_OTLP_ENDPOINT")
+	doctor(t, "--set=service.pipelines.logs.exporters=[status]", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT="+url).want(0, "LOGS_ENDPOINT "+warning+".* add otlp_http/endings")
+	doctor(t, "--set=service.pipelines.logs.receivers=[]", endpoint, "OTEL_EXPORTER_OTLP_METRICS_TIMEOUT=5000").want(0).wantNo(warning)
+}
