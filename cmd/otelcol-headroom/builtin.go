@@ -64,6 +64,14 @@ func (builtin) Scheme() string                 { return builtinScheme }
 func (builtin) Shutdown(context.Context) error { return nil }
 
 func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
+	conf, err := b.configuration(uri)
+	if err != nil {
+		return nil, err
+	}
+	return confmap.NewRetrieved(conf.ToStringMap())
+}
+
+func (b builtin) configuration(uri string) (*confmap.Conf, error) {
 	retrieved, err := confmap.NewRetrievedFromYAML(settle(defaultYAML))
 	if err != nil {
 		return nil, err
@@ -89,7 +97,7 @@ func (b builtin) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) 
 			return nil, err
 		}
 	}
-	return confmap.NewRetrieved(conf.ToStringMap())
+	return conf, nil
 }
 
 // insteadOfTheHost replaces the host's receiver with a scheduler's.

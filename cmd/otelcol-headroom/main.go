@@ -21,8 +21,8 @@ var version = "devel"
 
 func providers() []confmap.ProviderFactory {
 	return []confmap.ProviderFactory{
-		envprovider.NewFactory(), fileprovider.NewFactory(), yamlprovider.NewFactory(),
-		confmap.NewProviderFactory(newBuiltin), confmap.NewProviderFactory(newConfigFile),
+		envprovider.NewFactory(), fileprovider.NewFactory(), withEmptyKeys(yamlprovider.NewFactory()),
+		confmap.NewProviderFactory(newBuiltin), withEmptyKeys(confmap.NewProviderFactory(newConfigFile)),
 	}
 }
 

@@ -49,10 +49,12 @@ func (p ports) Convert(ctx context.Context, conf *confmap.Conf) error {
 		switch {
 		case strings.EqualFold(port, portOff):
 			errs = append(errs, l.remove(conf))
-		case !isBuiltin:
-			if l.isBare(conf) && l.mayGiveWay() {
+		case l.isBare(conf):
+			p.warnOfIgnoredVariables(conf, l)
+			if l.mayGiveWay() {
 				toTry = append(toTry, l)
 			}
+		case !isBuiltin:
 		case portErr != nil:
 			errs = append(errs, fmt.Errorf("%s must be a port number up to 65535, or %s, not %q", l.variable, portOff, port))
 		case hostErr != nil:
@@ -84,6 +86,15 @@ func (p ports) Convert(ctx context.Context, conf *confmap.Conf) error {
 		}
 	}
 	return nil
+}
+
+// warnOfIgnoredVariables names those that are set for a bare listener, which has its component's default address.
+func (p ports) warnOfIgnoredVariables(conf *confmap.Conf, l listener) {
+	set := slices.DeleteFunc([]string{bindHostVariable, l.variable}, func(name string) bool { return variable(name) == "" })
+	if len(set) > 0 && len(l.lists(conf)) > 0 {
+		p.log.Warn("Ignoring "+strings.Join(set, " and ")+" for "+l.serves+": the configuration leaves it with no endpoint, so it has its usual port on localhost",
+			zap.String("remedy", "give "+l.settingsKey()+" an endpoint, or remove that empty key from a file that adds to the built-in configuration"))
+	}
 }
 
 // try opens the listeners' ports, all at once so that two of ours clash too, and closes them again.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -98,4 +99,36 @@ func TestYARNInOneCommand(t *testing.T) {
 	validate := []string{"validate", "--config=builtin:yarn"}
 	wantAccepted(t, harness.Start(t, harness.Options{Args: validate}))
 	wantRefused(t, harness.Start(t, harness.Options{Args: validate, Env: []string{"HEADROOM_YARN_ENDPOINT=ftp://rm"}}), "HEADROOM_YARN_ENDPOINT")
+}
+
+func TestAnEmptyKeyLeavesTheBuiltInConfigurationAsItIs(t *testing.T) {
+	t.Parallel()
+	env := append(otlpVariables("HEADERS=a=b ENDPOINT=http://"+harness.FreeAddr(t)), "HEADROOM_PARTITION=gpu", "HEADROOM_YARN_ENDPOINT=rm1")
+	printed := func(args ...string) string {
+		cmd := exec.CommandContext(t.Context(), harness.Binary(t), append([]string{"print-config"}, args...)...)
+		cmd.Env = env
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Errorf("%v: %v: %s", args, err, out)
+		}
+		return string(out)
+	}
+	for base, texts := range map[string][]string{
+		"--config=builtin:default": {
+			"receivers:\n  headroom:\n    # collection_interval: 10s\n", "receivers:\nprocessors:\nexporters:\nextensions:\nservice:\n",
+			"receivers:\n  otlp:\n    protocols:\nprocessors:\n  memory_limiter:\nexporters:\n  otlp_http:\n    headers:\n",
+			"service:\n  telemetry:\n  pipelines:\n    metrics:\n    logs:\n",
+		},
+		"--config=builtin:yarn": {"receivers:\n  yarn:\n"},
+	} {
+		want := printed(base)
+		for _, text := range texts {
+			if got := printed(base, "--config="+writeFile(t, "site.yaml", text)); got != want {
+				t.Errorf("%q changes %s", text, base)
+			}
+		}
+	}
+	if got := printed("--set=receivers.headroom=", "--set=exporters.debug=", "--set=service.pipelines.metrics.exporters=[otlp_http, debug]"); !strings.Contains(got, "partition: gpu") {
+		t.Errorf("the partition is lost:\n%s", got)
+	}
 }

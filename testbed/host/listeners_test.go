@@ -229,3 +229,14 @@ func TestItDoesNotExportToItsOwnUsualPort(t *testing.T) {
 	c.WaitReady(t)
 	wantLogged(t, c, "Not exporting over OTLP")
 }
+
+func TestAListenersEmptyKeyKeepsItOnLocalhostAndNamesTheIgnoredVariables(t *testing.T) {
+	t.Parallel()
+	site := writeFile(t, "site.yaml", "receivers:\n  otlp:\n    protocols:\n      grpc:\nexporters:\n  status:\n")
+	c := newIsland(t).start("STATUS=7000", harness.Options{Args: []string{"--config=builtin:default", "--config=" + site}, Env: []string{"HEADROOM_BIND_HOST=127.0.0.2"}})
+	wantListening(t, c, 4317, 4318, 9464, 9465, 13133)
+	wantLogged(t, c, "Ignoring HEADROOM_BIND_HOST for OTLP over gRPC", "Ignoring HEADROOM_BIND_HOST and HEADROOM_STATUS_PORT for the status page", "127.0.0.1:4317", "127.0.0.2:4318")
+	if n := strings.Count(c.Log(), "Ignoring"); n != 2 {
+		t.Errorf("there are %d warnings", n)
+	}
+}

@@ -126,12 +126,13 @@ func TestTopNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	for arg, want := range map[string]string{
 		"--interval=1ms": "at least 100ms", "--set=nonsense": "KEY=VALUE", "--set=receivers.headroom.cpu.percentage=0": "cpu.percentage",
-		"--set=receivers=": "no headroom receiver", "--config=/no/such.yaml": "/no/such.yaml",
+		"--config=/no/such.yaml": "/no/such.yaml",
 	} {
 		if out, err := topCommand(t, arg).CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
 			t.Errorf("%s: got %v, %s", arg, err, out)
 		}
 	}
+	wantRefused(t, harness.Start(t, harness.Options{Args: []string{"top", "--config=builtin:slurm"}}), "no headroom receiver")
 }
 
 func TestTopRefreshesATerminalAndOpensNoSocket(t *testing.T) {
