@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -55,6 +56,17 @@ func addresses(conf *confmap.Conf) *confmap.Conf {
 	return confmap.NewFromStringMap(all)
 }
 
+// hostSettings returns the host receiver's, with its variables filled in as variable reads them.
+func hostSettings(conf *confmap.Conf) *confmap.Conf {
+	all := map[string]any{}
+	for _, key := range conf.AllKeys() {
+		if template, ok := conf.Get(key).(string); ok && strings.HasPrefix(key, "receivers::"+hostType+"::") {
+			all[key] = reference.ReplaceAllStringFunc(template, func(ref string) string { return variable(reference.FindStringSubmatch(ref)[1]) })
+		}
+	}
+	return confmap.NewFromStringMap(all)
+}
+
 // builtin serves the embedded configuration. builtin:NAME is the same with the receiver of that name in place of the host's.
 type builtin struct{ log *zap.Logger }
 
@@ -80,7 +92,7 @@ func (b builtin) configuration(uri string) (*confmap.Conf, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := conf.Merge(addresses(conf)); err != nil {
+	if err := errors.Join(conf.Merge(addresses(conf)), conf.Merge(hostSettings(conf))); err != nil {
 		return nil, err
 	}
 	if uri != defaultURI {

@@ -29,7 +29,7 @@ func providers() []confmap.ProviderFactory {
 // converters complete the merged configuration, in this order. No port is tried unless willRun says so.
 func converters(willRun func() bool) []confmap.ConverterFactory {
 	var all []confmap.ConverterFactory
-	for _, create := range []confmap.CreateConverterFunc{newPorts(willRun), newNamer, newExpiry, newRemoteWriteLabels, newLogsFollower, newPatience, newSignpost} {
+	for _, create := range []confmap.CreateConverterFunc{newPorts(willRun), newMemoryLimit, newNamer, newExpiry, newRemoteWriteLabels, newLogsFollower, newPatience, newSignpost} {
 		all = append(all, confmap.NewConverterFactory(create))
 	}
 	return all

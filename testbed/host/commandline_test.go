@@ -132,3 +132,25 @@ func TestAnEmptyKeyLeavesTheBuiltInConfigurationAsItIs(t *testing.T) {
 		t.Errorf("the partition is lost:\n%s", got)
 	}
 }
+
+func TestVariablesFromAFileWithCarriageReturns(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	c := harness.Start(t, harness.Options{
+		Args: []string{"print-config"}, Env: []string{"HEADROOM_PARTITION= 007\r", "HEADROOM_ROOT_PATH=" + root + "\r", "HEADROOM_MEMORY_LIMIT_MIB=512\r"},
+	})
+	wantAccepted(t, c)
+	wantLogged(t, c, `partition: "007"`, "root_path: "+root+"\n", "limit_mib: 512\n")
+}
+
+func TestAWrongMemoryLimitNamesItsVariable(t *testing.T) {
+	t.Parallel()
+	validate := func(limit string, args ...string) *harness.Collector {
+		return harness.Start(t, harness.Options{Args: append(args, "validate"), Env: []string{"HEADROOM_MEMORY_LIMIT_MIB=" + limit}})
+	}
+	for _, limit := range []string{"1GiB", "0", "-1"} {
+		wantRefused(t, validate(limit), "HEADROOM_MEMORY_LIMIT_MIB must be", limit)
+	}
+	wantAccepted(t, validate("1GiB", "--set=processors.memory_limiter.limit_mib=512"))
+	wantAccepted(t, validate("0", "--set=processors.memory_limiter.limit_percentage=50"))
+}
