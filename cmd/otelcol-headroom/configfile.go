@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sort"
 	"strings"
 
 	"github.com/spf13/pflag"
 	"go.opentelemetry.io/collector/confmap"
+	"go.uber.org/zap"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -18,14 +20,14 @@ const configFileScheme = "config-file"
 
 // configFile reads a file that --config names. The file provider cannot say what is wrong with one:
 // it also serves ${file:...}, so it takes whatever is not YAML for plain text.
-type configFile struct{}
+type configFile struct{ log *zap.Logger }
 
-func newConfigFile(confmap.ProviderSettings) confmap.Provider { return configFile{} }
+func newConfigFile(set confmap.ProviderSettings) confmap.Provider { return configFile{set.Logger} }
 
 func (configFile) Scheme() string                 { return configFileScheme }
 func (configFile) Shutdown(context.Context) error { return nil }
 
-func (configFile) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
+func (c configFile) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc) (*confmap.Retrieved, error) {
 	path := strings.TrimPrefix(uri, configFileScheme+":")
 	text, err := os.ReadFile(path) //nolint:forbidigo // the user names this file, and it may be a pipe
 	if err != nil {
@@ -35,7 +37,27 @@ func (configFile) Retrieve(_ context.Context, uri string, _ confmap.WatcherFunc)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if where := laterDocument(text); where != "" {
+		c.log.Warn("Ignoring all but the first YAML document of "+path+": "+where,
+			zap.String("remedy", "move the settings after --- into the first document, or into a file with a --config of its own"))
+	}
 	return confmap.NewRetrieved(settings)
+}
+
+// laterDocument says where a document after the first has anything in it, or returns "".
+func laterDocument(text []byte) string {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for first := true; ; first = false {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return ""
+		case err != nil:
+			return strings.TrimPrefix(err.Error(), "yaml: ")
+		case !first && document.Content[0].ShortTag() != "!!null":
+			return fmt.Sprintf("line %d starts another", document.Line)
+		}
+	}
 }
 
 // parseConfig gives each of its errors a line.

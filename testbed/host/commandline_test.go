@@ -154,3 +154,21 @@ func TestAWrongMemoryLimitNamesItsVariable(t *testing.T) {
 	wantAccepted(t, validate("1GiB", "--set=processors.memory_limiter.limit_mib=512"))
 	wantAccepted(t, validate("0", "--set=processors.memory_limiter.limit_percentage=50"))
 }
+
+func TestALaterYAMLDocumentIsIgnoredWithAWarning(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"receivers: {}\n---\nreceivers: {nonesuch: {}}\n": "line 2 starts another",
+		"---\nreceivers: {}\n---\n---\n\na: b\n":          "line 4 starts another",
+		"receivers: {}\n---\na: b\nc: @\n":                "line 4: ",
+		"# Mine.\n---\nreceivers: {}\n---\n# No more.\n":  "",
+	} {
+		path := writeFile(t, "site.yaml", text)
+		c := harness.Start(t, harness.Options{Args: []string{"validate", "--config=builtin:default", "--config=" + path}})
+		if wantAccepted(t, c); want != "" {
+			wantLogged(t, c, "first YAML document of "+path+": "+want)
+		} else if c.Log() != "" {
+			t.Errorf("%q gives a warning", text)
+		}
+	}
+}
