@@ -194,3 +194,24 @@ func TestDoctorFailsABackendWithNoLogsOnlyIfItWasSetForThem(t *testing.T) {
 	doctor(t, otlpVariables("METRICS_HEADERS=a=b ENDPOINT="+url)...).want(0, "unavailable otlp_http/endings .* the backend takes no logs")
 	doctor(t, otlpVariables("LOGS_ENDPOINT="+url+"/v1/logs")...).want(1, "failing otlp_http/endings .*404")
 }
+
+func TestDoctorNamesTheSettingThatIsAtFault(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Must(t, err)
+	t.Cleanup(func() { silent.Close() })
+	for _, protocol := range []string{"http/protobuf", "grpc"} {
+		with := func(vars string) checkup {
+			return doctor(t, otlpVariables(vars+" PROTOCOL="+protocol+" ENDPOINT=http://"+silent.Addr().String())...)
+		}
+		with("TIMEOUT=200").want(1, "remedy: .*OTEL_EXPORTER_OTLP_TIMEOUT").wantNo("--timeout")
+		for _, header := range []string{"x(key=a", "x-key=a%0Ab"} {
+			with("HEADERS="+header).want(1, "remedy: a header's name or value .*OTEL_EXPORTER_OTLP_HEADERS").wantNo("check the protocol")
+		}
+	}
+	guarded := serve(t, answer(http.StatusUnauthorized, ""))
+	doctor(t, otlpVariables("ENDPOINT="+guarded)...).want(1, "401.* remedy: .*OTEL_EXPORTER_OTLP_HEADERS")
+	for _, kind := range []string{"prometheus_remote_write", "otlp_http/durable"} {
+		doctor(t, exportTo(kind, guarded, "")).want(1, "401.* remedy: .*headers or auth").wantNo("OTEL_EXPORTER_OTLP_HEADERS")
+	}
+}

@@ -223,3 +223,12 @@ func TestDoctorFindsWhatAContainerLacks(t *testing.T) {
 	checkup{t, string(out), cmd.ProcessState.ExitCode()}.want(1, "failing gpu", "log Cannot read NVIDIA GPUs.*/no/such.so",
 		"lacking the host's PID namespace .* adds: which container uses an NVIDIA GPU; the network traffic.*--pid=host", "lacking NVIDIA's device files cause: .*/dev/nvidiactl")
 }
+
+func TestDoctorDoesNotPointToTheLogForACauseThatItPrints(t *testing.T) {
+	t.Parallel()
+	const pointer = "collector's log"
+	examine(t, doctorCommand(t, t.TempDir())).want(1, "failing host cause: .*proc/stat.* remedy: set HEADROOM_ROOT_PATH").wantNo(pointer)
+	for code, remedy := range map[int]string{http.StatusUnauthorized: ".*kerberos", http.StatusBadGateway: "no active ResourceManager answers$"} {
+		doctor(t, "--config=builtin:yarn", "HEADROOM_YARN_ENDPOINT="+serve(t, answer(code, ""))).want(1, fmt.Sprintf("failing yarn cause: .*%d.* remedy: %s", code, remedy)).wantNo(pointer)
+	}
+}

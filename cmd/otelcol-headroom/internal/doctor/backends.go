@@ -37,6 +37,8 @@ type route struct {
 	clientKey string
 	// followsMetrics says that the endpoint was not set for logs alone, so that its backend may well take none.
 	followsMetrics bool
+	// readsVariables says that the exporter is one that the OTEL_EXPORTER_OTLP_* variables ask for.
+	readsVariables bool
 	// send makes one request with no data in it.
 	send func(context.Context, component.Host) error
 }
@@ -78,7 +80,7 @@ func (e *exam) noBackend() finding {
 
 // routeOf returns a route that cannot send if the exporter has no backend. Queues and retries are off, so that the first answer is heard.
 func (e *exam) routeOf(id component.ID, signal pipeline.Signal) route {
-	r := route{id: id, signal: signal, clientKey: "exporters::" + id.String()}
+	r := route{id: id, signal: signal, clientKey: "exporters::" + id.String(), readsVariables: e.EndpointVariables[id.String()] != ""}
 	factory, known := e.Components.Exporters[id.Type()]
 	if !known {
 		return r
@@ -148,7 +150,7 @@ func (e *exam) try(ctx context.Context, r route) finding {
 		host[witnessID] = witness{}
 		return struct{}{}, r.send(ctx, host)
 	})
-	f := diagnose(err, r.followsMetrics)
+	f := diagnose(err, r)
 	f.subject = r.id.String() + " sends " + r.signal.String() + " to " + backendAddress(r.address)
 	f.cause = anyURL.ReplaceAllStringFunc(f.cause, backendAddress)
 	return f

@@ -99,7 +99,7 @@ func (p *printer) print(s section) {
 		p.detail("cause:", p.secrets.hide(f.cause))
 		p.detail("costs:", f.costs)
 		p.detail("adds:", f.adds)
-		p.detail("remedy:", f.remedy)
+		p.detail("remedy:", f.remedyBelowCause())
 	}
 	p.line("")
 }
