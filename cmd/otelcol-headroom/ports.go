@@ -100,6 +100,7 @@ func (p ports) warnOfIgnoredVariables(conf *confmap.Conf, l listener) {
 // try opens the listeners' ports, all at once so that two of ours clash too, and closes them again.
 func (p ports) try(ctx context.Context, conf *confmap.Conf, all []listener) error {
 	var errs []error
+	holders := map[string]listener{}
 	rank := map[bool]int{true: 1}
 	slices.SortStableFunc(all, func(a, b listener) int { return rank[a.mayGiveWay()] - rank[b.mayGiveWay()] })
 	for _, l := range all {
@@ -114,8 +115,13 @@ func (p ports) try(ctx context.Context, conf *confmap.Conf, all []listener) erro
 			err = syscall.EADDRINUSE
 		}
 		p.wasFree[l] = err == nil
-		switch remedy := fmt.Sprintf("set %s to a free port, or to %s", l.variable, portOff); {
+		remedy := fmt.Sprintf("set %s to a free port, or to %s", l.variable, portOff)
+		if holder, isOurs := holders[address]; isOurs {
+			remedy = fmt.Sprintf("this collector serves %s there, so give %s and %s different ports", holder.serves, holder.variable, l.variable)
+		}
+		switch {
 		case err == nil:
+			holders[address] = l
 		case !errors.Is(err, syscall.EADDRINUSE):
 			errs = append(errs, fmt.Errorf("cannot serve %s: %w: check %s and %s", l.serves, err, bindHostVariable, l.variable))
 		case l.mayGiveWay():

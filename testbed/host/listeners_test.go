@@ -154,7 +154,7 @@ func TestATakenPortThatMattersIsAnErrorThatNamesItsVariable(t *testing.T) {
 	}
 	c := i.start("OTLP_GRPC=4317", harness.Options{})
 	wantRefused(t, c, "HEADROOM_PROMETHEUS_PORT", "HEADROOM_STATUS_PORT", "HEADROOM_HEALTH_PORT", "HEADROOM_OTLP_GRPC_PORT", "address already in use")
-	wantRefused(t, i.start("PROMETHEUS=7000 STATUS=7000 HEALTH=off", harness.Options{}), "HEADROOM_STATUS_PORT")
+	wantRefused(t, i.start("PROMETHEUS=7000 STATUS=7000 HEALTH=off", harness.Options{}), "HEADROOM_PROMETHEUS_PORT and HEADROOM_STATUS_PORT")
 	wantRefused(t, i.start("PROMETHEUS=off STATUS=off HEALTH=off", harness.Options{Args: []string{"--set=receivers.otlp.protocols.grpc.endpoint=localhost:4317"}}), "4317: bind")
 	for _, command := range []string{"validate", "print-config", "top --interval=100ms"} {
 		wantAccepted(t, i.start("OTLP_GRPC=4317", harness.Options{Args: strings.Fields(command)}))
