@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"sort"
 	"strings"
 
@@ -93,11 +94,14 @@ func parseConfig(text []byte) (map[string]any, error) {
 	return nil, fmt.Errorf("line %d: %s", line, message)
 }
 
+// hasScheme is the collector's rule for a URI's scheme.
+var hasScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:`)
+
 // configFlag is a command's --config, with each file handed to configFile.
 type configFlag struct{ pflag.Value }
 
 func (f configFlag) Set(uri string) error {
-	if path, isFile := strings.CutPrefix(uri, "file:"); isFile || !strings.Contains(uri, ":") {
+	if path, isFile := strings.CutPrefix(uri, "file:"); isFile || !hasScheme.MatchString(uri) {
 		uri = configFileScheme + ":" + path
 	}
 	return f.Value.Set(uri)

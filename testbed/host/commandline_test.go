@@ -172,3 +172,8 @@ func TestALaterYAMLDocumentIsIgnoredWithAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathWithAColonIsAFile(t *testing.T) {
+	t.Parallel()
+	wantAccepted(t, harness.Start(t, harness.Options{Args: []string{"validate", "--config=builtin:default", "--config=" + writeFile(t, "a:b.yaml", "{}")}}))
+}
