@@ -111,7 +111,7 @@ func (s *store) translate(m pmetric.Metric, k kind, level pressure.Level) transl
 }
 
 func shortOfMemory(reason vitals.Reason) complaint {
-	return complaint{reason: reason, detail: "memory is short: raise the collector's limit, or set containers.sums_only on the hosts"}
+	return complaint{reason: reason, detail: "memory is short, or the collector has fallen behind: give it more memory or CPU, or set containers.sums_only on the hosts"}
 }
 
 func labelsTooLarge() complaint {

@@ -127,6 +127,9 @@ func TestReportsThatWaitTooLongAreRefusedAndAdmittedTo(t *testing.T) {
 	assert.Equal(t, map[string]string{"x": "≥ 8"}, g.cpusOnPage())
 	assert.Contains(t, g.page(), "Reports arrive faster than this collector can take them")
 	g.send(report("b", "x", 4, time.Now()))
+	harness.Eventually(t, "containers to give way", func() bool { return len(g.values("container_cpu_usage")) == 0 })
+	assert.Equal(t, []float64{8, 4}, g.values("headroom_node_capacity"))
+	assert.Contains(t, g.page(), "This collector has fallen behind, so prometheus_lite leaves out some containers' series")
 }
 
 func TestTheDocumentedModeSendsHostsAndOwnersOnly(t *testing.T) {

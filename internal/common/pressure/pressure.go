@@ -4,6 +4,7 @@ package pressure
 import (
 	"runtime/metrics"
 	"sync"
+	"time"
 )
 
 // Level is the heap that was in use at the last garbage collection, as a share of the memory limiter's limit.
@@ -22,6 +23,23 @@ type Gauge struct {
 	mu    sync.Mutex
 	limit int64
 	live  [1]metrics.Sample
+	// overrunUntil is well after the last overrun, since the load that caused it would return with the containers' series.
+	overrunUntil time.Time
+}
+
+// Overrun says that reports come faster than they are taken. Much of their cost is that of collecting garbage
+// among the containers' series, so the level is then DropContainers at least.
+func (g *Gauge) Overrun() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.overrunUntil = time.Now().Add(10 * time.Minute)
+}
+
+// IsOverrun reports whether that has happened lately.
+func (g *Gauge) IsOverrun() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return time.Now().Before(g.overrunUntil)
 }
 
 // Limit sets the bytes of heap at which reports are refused, unless a lower limit is set already.
@@ -35,6 +53,14 @@ func (g *Gauge) Limit(bytes int64) {
 
 // Level does not allocate.
 func (g *Gauge) Level() Level {
+	if g.IsOverrun() {
+		return max(g.Heap(), DropContainers)
+	}
+	return g.Heap()
+}
+
+// Heap is the level by memory alone.
+func (g *Gauge) Heap() Level {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.limit == 0 {

@@ -121,7 +121,7 @@ func (e *export) admit(items int, shown bool) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if shown && e.queuesInMemory && e.waiting > 0 {
-		level := e.board.Memory.Level()
+		level := e.board.Memory.Heap()
 		short := e.state.State == health.Failing && level >= pressure.NoBacklog || e.waiting > backlog && level >= pressure.DropContainers
 		if e.said.Began("short", short) {
 			e.log.Warn("Dropping what cannot be exported yet, since memory is short", zap.String("remedy", "repair the backend, or queue on disk with file_storage"))

@@ -61,6 +61,7 @@ func (g *gate) enter(ctx context.Context) (leave func()) {
 
 func (g *gate) countRefusal() {
 	g.board.Drop(g.name, vitals.Busy, 1)
+	g.board.Memory.Overrun()
 	if g.said.First("") {
 		g.log.Warn("Reports arrive faster than this collector can take them", zap.String("remedy", "give it more CPU, or set containers.sums_only on the hosts"))
 	}
@@ -97,12 +98,13 @@ func (grpcGate) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context
 
 func (g grpcGate) HandleRPC(ctx context.Context, event stats.RPCStats) {
 	leave := ctx.Value(leaveKey{}).(*func())
-	switch event.(type) {
+	switch event := event.(type) {
 	case *stats.Begin:
-		for *leave == nil && ctx.Err() == nil {
+		for waiting := true; waiting; waiting = *leave == nil && ctx.Err() == nil {
 			*leave = g.enter(ctx)
 		}
-		if *leave == nil {
+		// A sender that cancels at once says nothing of our load.
+		if *leave == nil && time.Since(event.BeginTime) > lease {
 			g.countRefusal()
 		}
 	case *stats.End:

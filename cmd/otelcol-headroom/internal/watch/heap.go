@@ -50,19 +50,30 @@ func (h *heap) release() {
 
 const defaultPercent = 100
 
+// growth is the percentage by which the heap may grow before a collection. A middling heap is kept tight.
+// A large one means many reports a second, and then CPU is the scarcer thing, so the limit alone holds it back.
+func growth(live uint64, gauge *pressure.Gauge) int {
+	const (
+		small, large = 64 << 20, 384 << 20 // bytes in use
+		tightest     = 30
+	)
+	switch {
+	case gauge.IsOverrun():
+		return 4 * defaultPercent
+	case live <= small || live >= large:
+		return defaultPercent
+	}
+	return max(int(defaultPercent*small/live), tightest)
+}
+
 // newPacer returns a function to call once a second.
 func newPacer(gauge *pressure.Gauge, setPercent bool) func() {
-	const (
-		small        = 64 << 20 // up to this much in use, the heap may double
-		leastPercent = 40
-		patience     = 5 // seconds without a collection, when memory is short
-	)
+	const patience = 5 // seconds without a collection, when memory is short
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
 	percent, cycles, idle := defaultPercent, uint64(0), 0
 	return func() {
 		metrics.Read(samples)
-		live := max(samples[0].Value.Uint64(), small)
-		if want := max(int(defaultPercent*small/live), leastPercent); setPercent && want != percent {
+		if want := growth(samples[0].Value.Uint64(), gauge); setPercent && want != percent {
 			percent = want
 			debug.SetGCPercent(percent)
 		}
@@ -70,7 +81,7 @@ func newPacer(gauge *pressure.Gauge, setPercent bool) func() {
 		if idle++; samples[1].Value.Uint64() != cycles {
 			cycles, idle = samples[1].Value.Uint64(), 0
 		}
-		if idle >= patience && gauge.Level() >= pressure.NoBacklog {
+		if idle >= patience && gauge.Heap() >= pressure.NoBacklog {
 			runtime.GC()
 		}
 	}

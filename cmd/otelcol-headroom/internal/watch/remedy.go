@@ -22,7 +22,7 @@ var answer = regexp.MustCompile(`HTTP [sS]tatus (?:Code )?(\d{3})|code = ([A-Za-
 // diagnose returns a fixed text for an exporter's error, whose own may hold a token or anything that a backend said.
 func diagnose(cause string) (health.State, string) {
 	const (
-		credentials = "check the credentials, in the exporter's headers or OTEL_EXPORTER_OTLP_HEADERS"
+		credentials = "check the credentials in the exporter's headers, which OTEL_EXPORTER_OTLP_HEADERS sets for OTLP"
 		address     = "check the endpoint's path, its port and the protocol"
 		seeLog      = "the collector's log has its reason"
 	)

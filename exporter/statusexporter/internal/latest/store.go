@@ -28,7 +28,7 @@ const (
 	Full                       // nor for hosts and schedulers
 	LongLabel                  // a label is longer than MaxLabel
 	DeltaLevel                 // an amount came as changes, which do not tell what it is now
-	ContainersShed             // memory is short
+	ContainersShed             // memory or CPU is short
 	OwnersShed
 	numLosses
 )
@@ -91,6 +91,8 @@ type Contents struct {
 	// Drops and Exports are the collector's own.
 	Drops   []vitals.Drop
 	Exports []vitals.Export
+	// Overrun says that containers give way for want of CPU.
+	Overrun bool
 	// Component is the store's name among the Drops.
 	Component string
 	// Losses says why points have been refused lately.
@@ -114,6 +116,7 @@ func (s *Store) Read(read func(Contents)) {
 	now := time.Since(s.epoch)
 	s.sweep(now)
 	c := Contents{MaxSeries: s.maxSeries, Age: now, Endings: s.endings.all(), Drops: s.Board.Drops(), Exports: s.Board.Exports(), Component: s.Component}
+	c.Overrun = s.Board.Memory.IsOverrun()
 	for key, sender := range s.senders {
 		if behind := sender.lag.of(now); !s.isSilent(sender, now) && sender.lag.of(sender.arrived) > s.patience(&sender.pace) {
 			c.Behind = append(c.Behind, Silence{sender, key.scheduler, behind})

@@ -42,7 +42,7 @@ func notices(c latest.Contents, rows int) List[Notice] {
 			latest.ContainersFull: limit + " leaves some containers out of the search, the rankings and the lists of GPU users. " + included("The sums") + "Raise the status exporter's max_series.",
 			latest.OwnersFull:     limit + " leaves some owners out. " + included("The hosts' sums") + "Raise the status exporter's max_series.",
 			latest.Full:           limit + " is reached, so sums may be too low. Raise the status exporter's max_series.",
-			latest.ContainersShed: "Memory is short, so some containers are left out of the search, the rankings and the lists of GPU users. " + moreMemory,
+			latest.ContainersShed: withoutContainers(c, "some containers are left out of the search, the rankings and the lists of GPU users"),
 			latest.OwnersShed:     "Memory is short, so some owners are left out. " + moreMemory,
 			latest.LongLabel:      fmt.Sprintf("Some values are left out, because an id, partition, queue or resource type is longer than %d bytes.", latest.MaxLabel),
 			latest.DeltaLevel:     "Some amounts are left out, because they arrive as deltas. Export up-down counters with cumulative temporality.",

@@ -34,7 +34,18 @@ func lacksHosts(c latest.Contents) bool {
 		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return (d.Reason == vitals.Refused || d.Reason == vitals.Busy) && d.Lately() })
 }
 
-const moreMemory = "Give this collector more memory, or set containers.sums_only on the hosts."
+const (
+	moreMemory = "Give this collector more memory, or set containers.sums_only on the hosts."
+	moreCPU    = "Give it more CPU, or set containers.sums_only on the hosts."
+)
+
+// withoutContainers gives the cause, one effect and the remedy of containers' series giving way.
+func withoutContainers(c latest.Contents, effect string) string {
+	if c.Overrun {
+		return "This collector has fallen behind, so " + effect + ". " + moreCPU
+	}
+	return "Memory is short, so " + effect + ". " + moreMemory
+}
 
 // ownNotices tells what the collector's other components have dropped lately, and which exports fail.
 func ownNotices(c latest.Contents) (list []Notice) {
@@ -49,8 +60,8 @@ func ownNotices(c latest.Contents) (list []Notice) {
 		}
 		text := map[vitals.Reason]string{
 			vitals.Refused:      "Reports are being refused for want of memory, so the sums are incomplete and values may be old. " + moreMemory,
-			vitals.Busy:         "Reports arrive faster than this collector can take them, so the sums are incomplete and values may be old. Give it more CPU, or set containers.sums_only on the hosts.",
-			vitals.NoRoomDetail: "Memory is short, so " + d.Component + " leaves out some containers' series. " + moreMemory,
+			vitals.Busy:         "Reports arrive faster than this collector can take them, so the sums are incomplete and values may be old. " + moreCPU,
+			vitals.NoRoomDetail: withoutContainers(c, d.Component+" leaves out some containers' series"),
 			vitals.NoRoomOwner:  "Memory is short, so " + d.Component + " leaves out some owners' series. " + moreMemory,
 			vitals.NoRoomOther:  "Memory is short, so " + d.Component + " leaves out some series that are not Headroom's. Give this collector more memory.",
 		}[d.Reason]
