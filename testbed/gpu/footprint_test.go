@@ -16,7 +16,7 @@ func BenchmarkEightDividedCards(b *testing.B) {
 	const (
 		cards, processes = 8, 200
 		interval, rounds = 10 * time.Second, 12
-		mostMiB          = 80
+		mostMiB          = 32 // beside the executable's pages, of which a kernel maps 40 to 55 MiB as its cache happens to hold them
 	)
 	for _, vendor := range []string{"NVIDIA", "AMD", "none"} {
 		b.Run(vendor, func(b *testing.B) {
@@ -74,13 +74,15 @@ func BenchmarkEightDividedCards(b *testing.B) {
 			inDriver = r.driver.CPUTime() - inDriver
 			spent = harness.CPUTime(b, r.PID()) - spent - inDriver
 			const kibPerMiB = 1024
-			peak := harness.ProcValue(b, fmt.Sprintf("/proc/%d/status", r.PID()), "VmHWM") / kibPerMiB
+			status := fmt.Sprintf("/proc/%d/status", r.PID())
+			peak := harness.ProcValue(b, status, "VmHWM") / kibPerMiB
+			own := peak - harness.ProcValue(b, status, "RssFile")/kibPerMiB
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(spent.Seconds()*1000/rounds, "CPU-ms/scrape")
 			b.ReportMetric(inDriver.Seconds()*1000/rounds, "stand-in-ms/scrape")
 			b.ReportMetric(peak, "peak-RSS-MiB")
-			if peak > mostMiB {
-				b.Errorf("the collector took %.1f MiB, and may take %d", peak, mostMiB)
+			if b.ReportMetric(own, "own-MiB"); own > mostMiB {
+				b.Errorf("the collector took %.1f MiB of its own, and may take %d", own, mostMiB)
 			}
 		})
 	}
