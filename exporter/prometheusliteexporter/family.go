@@ -58,7 +58,7 @@ const ended tick = 0
 // gone reports whether a series has expired, or its sender's later report has ended it.
 func (f *family) gone(r row, now tick) bool {
 	s := &f.states[r]
-	return now >= s.until || s.life == ended || f.tier != otherTier && f.ids[r].origin.sender.hasEnded(f.role, s.at)
+	return now >= s.until || s.life == ended || f.tier != otherTier && f.ids[r].sender.hasEnded(f.role, s.at)
 }
 
 func (f *family) reading(r row) reading {
@@ -80,9 +80,9 @@ func (f *family) find(id identity) (r row, found bool) {
 // add makes a row that has no point yet.
 func (f *family) add(id identity) row {
 	if f.scope == nil {
-		f.scope = id.origin.scope
+		f.scope = id.scope
 	}
-	f.severalScopes = f.severalScopes || f.scope != id.origin.scope
+	f.severalScopes = f.severalScopes || f.scope != id.scope
 	f.ids, f.states = append(f.ids, id), append(f.states, state{until: ended})
 	if f.kind.hasSteps() {
 		f.spreads = append(f.spreads, spread{})
