@@ -375,7 +375,7 @@ tests:
           - exp_labels: {severity: critical, instance: once, headroom_drop_reason: refused}
             exp_annotations:
               summary: The collector at once has left out hosts' figures (refused), so its sums are too low.
-              description: Its status page says why. Unless a host sends a bad value, give it more memory, or have the hosts send only sums.
+              description: Its status page says why. Unless a host sends a bad value, give it more memory or CPU, or have the hosts send only sums.
       - {alertname: HeadroomSumsIncomplete, eval_time: 9m}
       - {alertname: HeadroomSumsIncomplete, eval_time: 22m}
       - {alertname: HeadroomSeriesDropped, eval_time: 9m}
