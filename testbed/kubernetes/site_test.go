@@ -25,6 +25,7 @@ func TestOneConfigMapNamesTheCluster(t *testing.T) {
 
 func TestOneConfigMapHasTheNodesSendOnlySums(t *testing.T) {
 	c, host := startCluster(t), recording.MadeUp(t, 4)
+	c.Create(kubetest.Node("a", "pool", "cpu: '4', memory: 16Gi", ""))
 	c.Kubectl(strings.Fields("-n headroom create configmap headroom-site --from-literal=sums_only=true")...)
 	host.SetGroup("docker/"+recording.ID(1), 1, 4096)
 	env := map[string]string{"OTEL_EXPORTER_OTLP_ENDPOINT": "", "KUBELET_ENDPOINT": "https://" + harness.FreeAddr(t), "NODE_NAME": "a"}
