@@ -163,14 +163,14 @@ groups:
           description: Its status page has the remedy, and so has the label headroom_export_remedy of headroom_collector_export_status.
 
       - alert: HeadroomSumsIncomplete
-        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason=~"refused|busy|sums|bad_value"} > 0
+        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason=~"refused|busy|oversize|sums|bad_value"} > 0
         labels: {severity: critical}
         annotations:
           summary: The collector at {{ $labels.instance }} has left out hosts' figures ({{ $labels.headroom_drop_reason }}), so its sums are too low.
-          description: Its status page says why. Unless a host sends a bad value, give it more memory or CPU, or have the hosts send only sums.
+          description: Its status page says why. If it is short of memory or CPU, give it more, or have the hosts send only sums.
 
       - alert: HeadroomSeriesDropped
-        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason!~"refused|busy|sums|bad_value"} > 0
+        expr: collector:headroom_collector_dropped:increase5m{headroom_drop_reason!~"refused|busy|oversize|sums|bad_value"} > 0
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -33,6 +33,7 @@ type Reason string
 const (
 	Refused      Reason = "refused"       // the memory limiter turned a whole report away
 	Busy         Reason = "busy"          // a report waited too long to be read. It counts as one point
+	Oversize     Reason = "oversize"      // a report passed the receiver's limit on size. It counts as one point
 	NoRoomSums   Reason = "sums"          // there was no room for a host's or a scheduler's series
 	NoRoomOwner  Reason = "owners"        // nor for an owner's
 	NoRoomOther  Reason = "other_metrics" // nor for a metric that is not Headroom's

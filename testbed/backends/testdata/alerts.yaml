@@ -367,6 +367,7 @@ tests:
       - {series: 'headroom_collector_dropped_total{instance="once", headroom_drop_reason="refused"}', values: _x3 900x8 stale _x7 900x10}
       - {series: 'headroom_collector_dropped_total{instance="full", headroom_collector_component="status", headroom_drop_reason="containers"}', values: 5+5x12 65x15}
       - {series: 'headroom_collector_dropped_total{instance="blip", headroom_drop_reason="too_large"}', values: 5x25}
+      - {series: 'headroom_collector_dropped_total{instance="large", headroom_drop_reason="oversize"}', values: _x24 1x2}
     alert_rule_test:
       - {alertname: HeadroomSumsIncomplete, eval_time: 2m}
       - alertname: HeadroomSumsIncomplete
@@ -375,9 +376,16 @@ tests:
           - exp_labels: {severity: critical, instance: once, headroom_drop_reason: refused}
             exp_annotations:
               summary: The collector at once has left out hosts' figures (refused), so its sums are too low.
-              description: Its status page says why. Unless a host sends a bad value, give it more memory or CPU, or have the hosts send only sums.
+              description: Its status page says why. If it is short of memory or CPU, give it more, or have the hosts send only sums.
       - {alertname: HeadroomSumsIncomplete, eval_time: 9m}
       - {alertname: HeadroomSumsIncomplete, eval_time: 22m}
+      - alertname: HeadroomSumsIncomplete
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: large, headroom_drop_reason: oversize}
+            exp_annotations:
+              summary: The collector at large has left out hosts' figures (oversize), so its sums are too low.
+              description: Its status page says why. If it is short of memory or CPU, give it more, or have the hosts send only sums.
       - {alertname: HeadroomSeriesDropped, eval_time: 9m}
       - alertname: HeadroomSeriesDropped
         eval_time: 11m

@@ -11,7 +11,9 @@ import (
 	"go.opentelemetry.io/collector/extension/extensionmiddleware"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/stats"
+	"google.golang.org/grpc/status"
 
 	"github.com/otel-headroom/headroom/internal/common/health"
 	"github.com/otel-headroom/headroom/internal/common/vitals"
@@ -36,6 +38,8 @@ type gate struct {
 	log    *zap.Logger
 	places chan struct{}
 	said   health.Once
+	// metricsPath is where the receiver takes metrics over HTTP.
+	metricsPath string
 }
 
 func newGate(name string, board *vitals.Board, log *zap.Logger) *gate {
@@ -62,13 +66,14 @@ func (g *gate) enter(ctx context.Context) (leave func()) {
 func (g *gate) countRefusal() {
 	g.board.Drop(g.name, vitals.Busy, 1)
 	g.board.Memory.Overrun()
-	if g.said.First("") {
+	if g.said.First(string(vitals.Busy)) {
 		g.log.Warn("Reports arrive faster than this collector can take them", zap.String("remedy", "give it more CPU, or set containers.sums_only on the hosts"))
 	}
 }
 
 func (g *gate) GetHTTPHandler(context.Context) (extensionmiddleware.WrapHTTPHandlerFunc, error) {
 	return func(_ context.Context, next http.Handler) (http.Handler, error) {
+		next = g.watchSize(next)
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if leave := g.enter(r.Context()); leave != nil {
 				defer leave()
@@ -90,26 +95,40 @@ func (g *gate) GetGRPCServerOptions(context.Context) ([]grpc.ServerOption, error
 // refuse a request, so each waits for as long as its sender does.
 type grpcGate struct{ *gate }
 
-type leaveKey struct{}
+// call is one gRPC request.
+type call struct {
+	leave              func()
+	isMetrics, wasRead bool
+}
 
-func (grpcGate) TagRPC(ctx context.Context, _ *stats.RPCTagInfo) context.Context {
-	return context.WithValue(ctx, leaveKey{}, new(func()))
+type callKey struct{}
+
+const exportMetrics = "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export"
+
+func (grpcGate) TagRPC(ctx context.Context, info *stats.RPCTagInfo) context.Context {
+	return context.WithValue(ctx, callKey{}, &call{isMetrics: info.FullMethodName == exportMetrics})
 }
 
 func (g grpcGate) HandleRPC(ctx context.Context, event stats.RPCStats) {
-	leave := ctx.Value(leaveKey{}).(*func())
+	c := ctx.Value(callKey{}).(*call)
 	switch event := event.(type) {
 	case *stats.Begin:
-		for waiting := true; waiting; waiting = *leave == nil && ctx.Err() == nil {
-			*leave = g.enter(ctx)
+		for waiting := true; waiting; waiting = c.leave == nil && ctx.Err() == nil {
+			c.leave = g.enter(ctx)
 		}
 		// A sender that cancels at once says nothing of our load.
-		if *leave == nil && time.Since(event.BeginTime) > lease {
+		if c.leave == nil && time.Since(event.BeginTime) > lease {
 			g.countRefusal()
 		}
+	case *stats.InPayload:
+		c.wasRead = true
 	case *stats.End:
-		if *leave != nil {
-			(*leave)()
+		if c.leave != nil {
+			c.leave()
+		}
+		// Once a request is read, the same code may come from an exporter's backend.
+		if c.isMetrics && !c.wasRead && status.Code(event.Error) == codes.ResourceExhausted {
+			g.countOversize()
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/stats"
+	"google.golang.org/grpc/status"
 
 	"github.com/otel-headroom/headroom/internal/common/vitals"
 )
@@ -19,7 +21,7 @@ func TestGRPCRequestsWaitForAsLongAsTheirSenders(t *testing.T) {
 		g := grpcGate{newGate("otlp", board, zap.NewNop())}
 		// begin returns how long a request waited, and its end.
 		begin := func(timeout time.Duration) (time.Duration, func()) {
-			ctx, cancel := context.WithTimeout(g.TagRPC(t.Context(), nil), timeout)
+			ctx, cancel := context.WithTimeout(g.TagRPC(t.Context(), &stats.RPCTagInfo{}), timeout)
 			defer cancel()
 			began := time.Now()
 			g.HandleRPC(ctx, &stats.Begin{BeginTime: began})
@@ -52,4 +54,14 @@ func TestGRPCRequestsWaitForAsLongAsTheirSenders(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		assert.Zero(t, board.Memory.Level())
 	})
+}
+
+func TestABackendsWantOfResourcesIsNotAnOversizeReport(t *testing.T) {
+	board := vitals.ToShow(t.Context())
+	g := grpcGate{newGate("otlp", board, zap.NewNop())}
+	ctx := g.TagRPC(t.Context(), &stats.RPCTagInfo{FullMethodName: exportMetrics})
+	for _, event := range []stats.RPCStats{&stats.Begin{}, &stats.InPayload{}, &stats.End{Error: status.Error(codes.ResourceExhausted, "quota")}} {
+		g.HandleRPC(ctx, event)
+	}
+	assert.Empty(t, board.Drops())
 }

@@ -36,15 +36,16 @@ func (f receivers) CreateProfiles(ctx context.Context, set receiver.Settings, cf
 }
 
 func (f receivers) behindGate(set receiver.Settings, cfg component.Config) func(component.Component, error) (gated, error) {
-	protocols := &cfg.(*otlpreceiver.Config).Protocols
+	protocols, g := &cfg.(*otlpreceiver.Config).Protocols, newGate(set.ID.String(), f.board, set.Logger)
 	if protocols.HTTP.HasValue() {
 		addMiddleware(&protocols.HTTP.Get().ServerConfig.Middlewares)
+		g.metricsPath = string(protocols.HTTP.Get().MetricsURLPath)
 	}
 	if protocols.GRPC.HasValue() {
 		addMiddleware(&protocols.GRPC.Get().Middlewares)
 	}
 	return func(inner component.Component, err error) (gated, error) {
-		return gated{inner, newGate(set.ID.String(), f.board, set.Logger)}, err
+		return gated{inner, g}, err
 	}
 }
 

@@ -30,8 +30,9 @@ func exports(c latest.Contents) (list []Export) {
 
 // lacksHosts reports whether reports may be missing from the page's sums.
 func lacksHosts(c latest.Contents) bool {
+	wholeReports := []vitals.Reason{vitals.Refused, vitals.Busy, vitals.Oversize}
 	return slices.Contains(c.Losses, latest.Full) ||
-		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return (d.Reason == vitals.Refused || d.Reason == vitals.Busy) && d.Lately() })
+		slices.ContainsFunc(c.Drops, func(d vitals.Drop) bool { return slices.Contains(wholeReports, d.Reason) && d.Lately() })
 }
 
 const (
@@ -61,6 +62,7 @@ func ownNotices(c latest.Contents) (list []Notice) {
 		text := map[vitals.Reason]string{
 			vitals.Refused:      "Reports are being refused for want of memory, so the sums are incomplete and values may be old. " + moreMemory,
 			vitals.Busy:         "Reports arrive faster than this collector can take them, so the sums are incomplete and values may be old. " + moreCPU,
+			vitals.Oversize:     "Reports are being refused for their size, so the sums may be incomplete. Raise the OTLP receiver's limit, or set containers.sums_only on the largest hosts.",
 			vitals.NoRoomDetail: withoutContainers(c, d.Component+" leaves out some containers' series"),
 			vitals.NoRoomOwner:  "Memory is short, so " + d.Component + " leaves out some owners' series. " + moreMemory,
 			vitals.NoRoomOther:  "Memory is short, so " + d.Component + " leaves out some series that are not Headroom's. Give this collector more memory.",
