@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.uber.org/zap"
+
+	"github.com/otel-headroom/headroom/internal/common/pressure"
 )
 
 const seriesEach = 40
@@ -139,4 +141,29 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		runtime.KeepAlive(steady)
 		assert.Less(t, kept, 64<<10)
 	})
+}
+
+func TestAMetricWithNoRoomIsNamedOnce(t *testing.T) {
+	const containers = 100
+	s, md, level := newStore(time.Hour, zap.NewNop()), hostScrape("h", 0, containers), pressure.DropContainers
+	s.level = func() pressure.Level { return level }
+	consume := func() { require.NoError(t, s.ConsumeMetrics(t.Context(), md)) }
+	assert.Less(t, testing.AllocsPerRun(1, consume), float64(containers*seriesEach/2), "fewer than one for each metric")
+	assert.NotContains(t, pageOf(t, s), `host_name="h"`)
+
+	level = 0
+	consume()
+	assert.Equal(t, containers*seriesEach, strings.Count(pageOf(t, s), `host_name="h"`))
+}
+
+func TestManyMetricsWithNoRoomTakeLittleMemory(t *testing.T) {
+	kept := keptBy(func(s *store) {
+		s.level = func() pressure.Level { return pressure.DropContainers }
+		md := hostScrape("h", 0, 5000)
+		for i, rm := range md.ResourceMetrics().All() {
+			rm.ScopeMetrics().At(0).Metrics().At(0).SetName(fmt.Sprint("container.own", i))
+		}
+		require.NoError(t, s.ConsumeMetrics(t.Context(), md))
+	})
+	assert.Less(t, kept, 128<<10)
 }

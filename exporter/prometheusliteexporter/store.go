@@ -28,7 +28,8 @@ type store struct {
 	mu       sync.Mutex
 	families map[familyKey]*family
 	known    map[instrument]translation
-	said     map[complaint]bool // since the last sweep
+	roomless map[otlptranslator.Metric]string // the names here of metrics that were refused for want of room
+	said     map[complaint]bool               // since the last sweep
 	labels   labelCache
 	origins  origins
 	batches  uint64
@@ -90,8 +91,8 @@ func (s *store) translate(m pmetric.Metric, k kind, level pressure.Level) transl
 	if k == gauge && m.Type() == pmetric.MetricTypeSum {
 		types[gauge] = otlptranslator.MetricTypeNonMonotonicCounter // which is never named a ratio
 	}
-	namer := otlptranslator.MetricNamer{WithMetricSuffixes: true}
-	name, err := namer.Build(otlptranslator.Metric{Name: m.Name(), Unit: m.Unit(), Type: types[k]})
+	metric := otlptranslator.Metric{Name: m.Name(), Unit: m.Unit(), Type: types[k]}
+	name, err := s.nameOf(metric)
 	t, role := translation{family: s.families[familyKey{name, k}]}, roleOf(key.name, name, k)
 	switch noRoom := role.tier.wantOfRoom(level); {
 	case err != nil:
@@ -99,6 +100,9 @@ func (s *store) translate(m pmetric.Metric, k kind, level pressure.Level) transl
 	case name == droppedName || name == exportingName:
 		t.refusal = complaint{vitals.Unsupported, key.name, "the name is that of this collector's own series"}
 	case t.family == nil && noRoom != "":
+		if len(s.roomless) < maxRoomless {
+			s.roomless[metric] = name
+		}
 		return translation{refusal: shortOfMemory(noRoom)}
 	case t.family == nil:
 		t.family = &family{familyKey: familyKey{name, k}, help: shorten(m.Description()), role: role}
@@ -108,6 +112,18 @@ func (s *store) translate(m pmetric.Metric, k kind, level pressure.Level) transl
 	}
 	s.known[key] = t
 	return t
+}
+
+// maxRoomless bounds what is remembered while memory is short.
+const maxRoomless = 256
+
+// nameOf returns a metric's name in Prometheus. One that has no room comes again with every container, when CPU is shortest.
+func (s *store) nameOf(metric otlptranslator.Metric) (string, error) {
+	if name, ok := s.roomless[metric]; ok {
+		return name, nil
+	}
+	namer := otlptranslator.MetricNamer{WithMetricSuffixes: true}
+	return namer.Build(metric)
 }
 
 func shortOfMemory(reason vitals.Reason) complaint {
@@ -171,4 +187,5 @@ func (s *store) sweep(now time.Duration) {
 		}
 	}
 	s.families, s.known, s.said, s.swept = families, map[instrument]translation{}, map[complaint]bool{}, now
+	s.roomless = map[otlptranslator.Metric]string{}
 }
