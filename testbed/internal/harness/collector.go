@@ -93,6 +93,7 @@ type Collector struct {
 	cmd     *exec.Cmd
 	logPath string
 	exited  chan struct{}
+	ready   time.Time // when WaitReady returned
 }
 
 // Start starts a collector, without waiting for it to be ready.
@@ -166,7 +167,13 @@ service:
 func (c *Collector) PID() int { return c.cmd.Process.Pid }
 
 // Signal sends a signal, unless the process has ended.
-func (c *Collector) Signal(sig os.Signal) { _ = c.cmd.Process.Signal(sig) }
+func (c *Collector) Signal(sig os.Signal) {
+	// A collector logs that it is ready before it handles these, and nothing tells when it does. Until then they kill it.
+	if sig == syscall.SIGTERM || sig == syscall.SIGHUP {
+		time.Sleep(time.Until(c.ready.Add(time.Second)))
+	}
+	_ = c.cmd.Process.Signal(sig)
+}
 
 // Wait returns the exit code once the process has ended.
 func (c *Collector) Wait(t testing.TB) int {
@@ -213,6 +220,7 @@ func (c *Collector) WaitLog(t testing.TB, text string) {
 func (c *Collector) WaitReady(t testing.TB) {
 	t.Helper()
 	c.WaitLog(t, "Everything is ready")
+	c.ready = time.Now()
 }
 
 // Prometheus returns the built-in configuration's /metrics, or "" if it is not being served.
