@@ -30,7 +30,7 @@ func TestCredentialsThatAreReplaced(t *testing.T) {
 	r.acceptOnly("first")
 	r.scrape().Want(t, 8, capacity, byType, "cpu")
 	r.acceptOnly("second")
-	r.untilSource("kubernetes", "failing", "credentials").WantNone(t, capacity)
+	r.untilDown("credentials").WantNone(t, capacity)
 	r.Write("token", "second")
 	r.untilCPUs(capacity, 8)
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/otel-headroom/headroom/internal/platform/kubernetes/kubetest"
+	"github.com/otel-headroom/headroom/internal/testkit/metricstest"
 )
 
 // Each test is a fault that was reported of another program, on github.com.
@@ -75,7 +76,7 @@ func TestReportDeletedPodsAreServedAfterAnOutage(t *testing.T) {
 	want(t, r.scrape(), allocated, figures{"p cpu": 5})
 	r.Fault("*", kubetest.Refuse(http.StatusServiceUnavailable))
 	r.Cut(false)
-	require.Empty(t, kubetest.Figures(r.untilSource("kubernetes", "failing", "cannot be read")))
+	require.Empty(t, kubetest.Figures(r.untilDown("cannot be read")))
 	r.Delete("pods", "a/old")
 	r.Put(pod("b/new", "n", "cpu: 2"))
 	r.Expire()
@@ -89,7 +90,7 @@ func TestReportARotatedTokenIsRefusedUntilARestart(t *testing.T) {
 	r.Write("token", "first\r\n")
 	r.SetUser("{tokenFile: token}")
 	r.acceptOnly("first")
-	r.scrape()
+	r.until(func(metricstest.Points) bool { return r.Requests("watch pods") > 0 }) // or it might be on its way with the old token
 	r.Write("token", "second")
 	r.acceptOnly("second")
 	r.Put(pod("a/p", "n", "cpu: 1"))

@@ -126,9 +126,20 @@ func (r *rig) untilCPUs(metric string, want float64) metricstest.Points {
 
 func (r *rig) untilSource(source, state, remedy string) metricstest.Points {
 	r.t.Helper()
+	return r.until(func(p metricstest.Points) bool { return hasSource(p, source, state, remedy) })
+}
+
+func hasSource(p metricstest.Points, source, state, remedy string) bool {
+	found := p.Select(status, "headroom.source.name", source, "headroom.source.state", state)
+	return len(found) == 1 && strings.Contains(found[0].Attrs["headroom.source.remedy"], remedy)
+}
+
+// untilDown waits for the nodes to fail. Each resource has a watch of its own, so the source may fail
+// by another one first, while the nodes and pods are still current and rightly reported.
+func (r *rig) untilDown(remedy string) metricstest.Points {
+	r.t.Helper()
 	return r.until(func(p metricstest.Points) bool {
-		found := p.Select(status, "headroom.source.name", source, "headroom.source.state", state)
-		return len(found) == 1 && strings.Contains(found[0].Attrs["headroom.source.remedy"], remedy)
+		return hasSource(p, "kubernetes", "failing", remedy) && strings.Contains(r.err.Error(), " nodes: ")
 	})
 }
 

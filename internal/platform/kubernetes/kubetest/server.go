@@ -4,6 +4,7 @@ package kubetest
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -144,6 +145,9 @@ func Reply(text string) http.HandlerFunc {
 // Hang never answers.
 func Hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
+// cutsKey holds the number of cuts before a request came, so that a watch which got past an old fault misses no later cut.
+type cutsKey struct{}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	resource, verb := path.Base(r.URL.Path), "list "
 	if r.URL.Query().Has("watch") {
@@ -152,11 +156,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests[verb+resource]++
 	faults := []http.HandlerFunc{s.faults[verb+resource], s.faults[resource], s.faults["*"], s.Answer}
+	r = r.WithContext(context.WithValue(r.Context(), cutsKey{}, s.cuts))
 	s.mu.Unlock()
 	faults[slices.IndexFunc(faults, func(h http.HandlerFunc) bool { return h != nil })](w, r)
 }
 
-// Answer is ServeHTTP with no fault.
+// Answer lets a fault pass its request on to the server.
 func (s *Server) Answer(w http.ResponseWriter, r *http.Request) {
 	group, resource := path.Split(r.URL.Path)
 	s.mu.Lock()
@@ -205,8 +210,9 @@ func (s *Server) watch(w http.ResponseWriter, r *http.Request, resource string) 
 	from, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
 	seconds, _ := strconv.Atoi(r.URL.Query().Get("timeoutSeconds"))
 	end := time.After(time.Duration(seconds) * time.Second)
+	cuts := r.Context().Value(cutsKey{}).(int)
 	s.mu.Lock()
-	cuts, expired := s.cuts, from < s.oldest
+	expired := from < s.oldest
 	s.mu.Unlock()
 	if expired {
 		fmt.Fprintln(w, `{"type":"ERROR","object":{"kind":"Status","message":"too old resource version","reason":"Expired","code":410}}`)
