@@ -37,6 +37,7 @@ type gate struct {
 	board  *vitals.Board
 	log    *zap.Logger
 	places chan struct{}
+	line   line
 	said   health.Once
 	// metricsPath is where the receiver takes metrics over HTTP.
 	metricsPath string
@@ -51,11 +52,7 @@ func (g *gate) enter(ctx context.Context) (leave func()) {
 	if !g.board.Shown() {
 		return func() {}
 	}
-	ctx, cancel := context.WithTimeout(ctx, longestWait)
-	defer cancel()
-	select {
-	case g.places <- struct{}{}:
-	case <-ctx.Done():
+	if !g.await(ctx) {
 		return nil
 	}
 	free := sync.OnceFunc(func() { <-g.places })
@@ -63,8 +60,31 @@ func (g *gate) enter(ctx context.Context) (leave func()) {
 	return func() { expiry.Stop(); free() }
 }
 
+// await takes a place, if one comes free in time.
+func (g *gate) await(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	joined := g.line.join()
+	defer func() {
+		if lagging := g.line.quit(joined); lagging {
+			g.fallBehind()
+		}
+	}()
+	select {
+	case g.places <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 func (g *gate) countRefusal() {
 	g.board.Drop(g.name, vitals.Busy, 1)
+	g.fallBehind()
+}
+
+// fallBehind has containers' series give way, which frees CPU for the sums.
+func (g *gate) fallBehind() {
 	g.board.Memory.Overrun()
 	if g.said.First(string(vitals.Busy)) {
 		g.log.Warn("Reports arrive faster than this collector can take them", zap.String("remedy", "give it more CPU, or set containers.sums_only on the hosts"))

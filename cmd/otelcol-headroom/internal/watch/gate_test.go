@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,6 +55,39 @@ func TestGRPCRequestsWaitForAsLongAsTheirSenders(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		assert.Zero(t, board.Memory.Level())
 	})
+}
+
+// Each report takes half a second, so the gate passes 32 a second.
+func TestContainersGiveWayBeforeAnyReportIsRefused(t *testing.T) {
+	for name, c := range map[string]struct {
+		reports       int
+		every, length time.Duration
+		behind        bool
+	}{
+		"hosts in step, whose last waits 8 s": {8 * 32, 10 * time.Second, time.Minute, false},
+		"a line that stands, but is short":    {33, time.Second, 30 * time.Second, false},
+		"a quarter too many":                  {40, time.Second, 20 * time.Second, true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			board := vitals.ToShow(t.Context())
+			g := newGate("otlp", board, zap.NewNop())
+			var sending sync.WaitGroup
+			for range c.length / c.every {
+				for range c.reports {
+					sending.Go(func() {
+						if leave := g.enter(t.Context()); assert.NotNil(t, leave, name) {
+							time.Sleep(time.Second / 2)
+							leave()
+						}
+					})
+				}
+				time.Sleep(c.every)
+			}
+			sending.Wait()
+			assert.Equal(t, c.behind, board.Memory.IsOverrun(), name)
+			assert.Empty(t, board.Drops(), name)
+		})
+	}
 }
 
 func TestABackendsWantOfResourcesIsNotAnOversizeReport(t *testing.T) {
