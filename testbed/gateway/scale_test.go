@@ -3,6 +3,7 @@
 package gateway_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -130,6 +131,35 @@ func TestReportsThatWaitTooLongAreRefusedAndAdmittedTo(t *testing.T) {
 	harness.Eventually(t, "containers to give way", func() bool { return len(g.values("container_cpu_usage")) == 0 })
 	assert.Equal(t, []float64{8, 4}, g.values("headroom_node_capacity"))
 	assert.Contains(t, g.page(), "This collector has fallen behind, so prometheus_lite leaves out some containers' series")
+}
+
+// Each sender stalls once it is let in, and joins the line again. The gateway passes 16 a second, so each waits 5 s.
+func TestAStandingLineCostsContainersAndNoReport(t *testing.T) {
+	g := start(t)
+	ctx, stop := context.WithCancel(t.Context())
+	var stalling sync.WaitGroup
+	defer stalling.Wait()
+	defer stop()
+	g.send(report("a", "x", 8, time.Now()))
+	assert.NotEmpty(t, g.values("container_cpu_usage"))
+	for range 80 {
+		stalling.Go(func() {
+			for ctx.Err() == nil {
+				conn, err := net.Dial("tcp", g.HTTPAddr)
+				if !assert.NoError(t, err) {
+					return
+				}
+				context.AfterFunc(ctx, func() { conn.Close() })
+				fmt.Fprint(conn, "POST /v1/metrics HTTP/1.1\r\nHost: gateway\r\nContent-Type: application/json\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n")
+				_, _ = conn.Read(make([]byte, 1))
+			}
+		})
+	}
+	harness.Eventually(t, "containers to give way", func() bool { return len(g.values("container_cpu_usage")) == 0 })
+	g.send(report("a", "x", 8, time.Now()))
+	assert.Zero(t, g.dropped("busy"))
+	assert.Equal(t, map[string]string{"x": "8"}, g.cpusOnPage())
+	assert.Contains(t, g.page(), "This collector has fallen behind")
 }
 
 func TestTheDocumentedModeSendsHostsAndOwnersOnly(t *testing.T) {
