@@ -133,7 +133,7 @@ func TestReportsThatWaitTooLongAreRefusedAndAdmittedTo(t *testing.T) {
 	assert.Contains(t, g.page(), "This collector has fallen behind, so prometheus_lite leaves out some containers' series")
 }
 
-// Each sender stalls once it is let in, and joins the line again. The gateway passes 16 a second, so each waits 5 s.
+// Each sender stalls once it is let in, and joins the line again. The gateway passes 16 a second, so each waits 6 s.
 func TestAStandingLineCostsContainersAndNoReport(t *testing.T) {
 	g := start(t)
 	ctx, stop := context.WithCancel(t.Context())
@@ -142,7 +142,7 @@ func TestAStandingLineCostsContainersAndNoReport(t *testing.T) {
 	defer stop()
 	g.send(report("a", "x", 8, time.Now()))
 	assert.NotEmpty(t, g.values("container_cpu_usage"))
-	for range 80 {
+	for range 6 * 16 {
 		stalling.Go(func() {
 			for ctx.Err() == nil {
 				conn, err := net.Dial("tcp", g.HTTPAddr)

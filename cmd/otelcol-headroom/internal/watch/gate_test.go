@@ -65,8 +65,8 @@ func TestContainersGiveWayBeforeAnyReportIsRefused(t *testing.T) {
 		behind        bool
 	}{
 		"hosts in step, whose last waits 8 s": {8 * 32, 10 * time.Second, time.Minute, false},
-		"a line that stands, but is short":    {33, time.Second, 30 * time.Second, false},
-		"a quarter too many":                  {40, time.Second, 20 * time.Second, true},
+		"a line that stands, of under 5 s":    {33, time.Second, 2 * time.Minute, false},
+		"a quarter too many":                  {40, time.Second, 30 * time.Second, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			board := vitals.ToShow(t.Context())

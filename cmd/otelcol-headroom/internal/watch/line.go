@@ -16,8 +16,8 @@ type line struct {
 const (
 	// standing is how long a line must have lasted: the interval at which hosts report by default.
 	standing = 10 * time.Second
-	// longWait leaves the rest of longestWait for catching up.
-	longWait = 3 * time.Second
+	// longWait leaves as long again for catching up. Shorter waits pass by themselves, as when a large gateway starts.
+	longWait = longestWait / 2
 )
 
 func (l *line) join() (joined time.Time) {
