@@ -90,6 +90,7 @@ func TestReportARotatedTokenIsRefusedUntilARestart(t *testing.T) {
 	r.Write("token", "first\r\n")
 	r.SetUser("{tokenFile: token}")
 	r.acceptOnly("first")
+	r.scrape()
 	r.until(func(metricstest.Points) bool { return r.Requests("watch pods") > 0 }) // or it might be on its way with the old token
 	r.Write("token", "second")
 	r.acceptOnly("second")
